@@ -1,0 +1,1 @@
+"""Ask questions about videos and get the frames that prove each answer."""

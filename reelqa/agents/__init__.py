@@ -1,0 +1,1 @@
+"""The stages that agents are built from, with their plans and prompts."""

@@ -1,0 +1,47 @@
+"""Every error reelqa raises on purpose. A message names the cause and the fix."""
+
+import importlib
+from types import ModuleType
+
+
+class ReelqaError(Exception):
+    """Base of all errors that are shown to users without a traceback."""
+
+
+class UsageError(ReelqaError):
+    """An argument or setting is wrong."""
+
+
+class DataError(ReelqaError):
+    """A questions, annotations or predictions file cannot be read."""
+
+
+class VideoError(ReelqaError):
+    """A video is missing or cannot be decoded."""
+
+
+class ModelError(ReelqaError):
+    """A model cannot be loaded or reached, or its reply is unusable."""
+
+
+class StoreError(ReelqaError):
+    """The memory folder cannot be read or written."""
+
+
+class BudgetError(ReelqaError):
+    """A cap on calls, tokens or cost was reached."""
+
+
+class Cancelled(ReelqaError):
+    """The caller cancelled the question."""
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise UsageError(
+            f"This needs {module}, which did not import ({error}). "
+            f'In your clone of reelqa, run: pip install ".[{extra}]"'
+        ) from error

@@ -1,0 +1,1 @@
+"""What reelqa has seen: the store, vectors, cached results and a question's working memory."""

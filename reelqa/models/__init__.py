@@ -1,0 +1,1 @@
+"""Model protocols and their back ends."""

@@ -1,0 +1,1 @@
+"""Probing, timelines, decoding and views of a video."""
