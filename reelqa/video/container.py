@@ -31,11 +31,14 @@ def open_container(path: Path) -> InputContainer:
     require_file(path)
     try:
         # A relative name with a colon would be taken for a protocol.
-        return av.open(str(path.absolute()), mode="r", container_options=dict(_RESTRICTIONS), **_TAGS)
+        container: InputContainer = av.open(
+            str(path.absolute()), container_options=dict(_RESTRICTIONS), **_TAGS
+        )
     except PermissionError as error:
         raise unreadable(path, error) from error
     except av.FFmpegError as error:
         raise VideoError(f"{path} {_why_not_opened(path)}") from error
+    return container
 
 
 def _why_not_opened(path: Path) -> str:
@@ -60,7 +63,7 @@ def video_stream(container: InputContainer, path: Path) -> VideoStream:
     if not decodable:
         raise VideoError(f"{path} uses a video codec that FFmpeg cannot decode. Convert it to H.264.")
     stream = max(decodable, key=lambda stream: (_is_default(stream), stream.width * stream.height))
-    stream.codec_context.thread_type = "AUTO"  # type: ignore[assignment]
+    stream.codec_context.thread_type = "AUTO"
     return stream
 
 

@@ -11,13 +11,13 @@ from av.video.stream import VideoStream
 from numpy.typing import NDArray
 
 from reelqa.video.container import read_packets
-from reelqa.video.limits import MAX_FRAMES, check_frame_count
+from reelqa.video.limits import check_frame_count
 
 MISSING = -(2**63)
 _COLUMNS = ("pts", "dts", "duration", "position", "size", "keyframe", "hidden", "corrupt")
 # Broadcast formats may restart their clock midway; FFmpeg takes a step this long for a restart too.
 RESTARTING_FORMATS = frozenset({"mpegts", "mpeg"})
-_RESTART_S = 10
+RESTART_S = 10
 
 
 @dataclass(frozen=True)
@@ -54,8 +54,7 @@ def scan_packets(container: InputContainer, stream: VideoStream, path: Path) -> 
                 packet.is_corrupt,
             )
         )
-        if len(values) > MAX_FRAMES * len(_COLUMNS):
-            check_frame_count(path, len(values) // len(_COLUMNS))
+        check_frame_count(path, len(values) // len(_COLUMNS))
     rows = np.frombuffer(values, dtype=[(name, np.int64) for name in _COLUMNS])
     times_s, step_s = _packet_times(rows, stream, container.format.name)
     end_s = max(
@@ -79,12 +78,13 @@ def _is_reference_only(codec: str, packet: Buffer) -> bool:
 def _packet_times(
     rows: NDArray[np.void], stream: VideoStream, format_name: str
 ) -> tuple[NDArray[np.float64], float]:
+    tick = stream.time_base
+    assert tick
+
     def seconds(column: str) -> NDArray[np.float64]:
         ticks = rows[column]
         return np.where(ticks == MISSING, np.nan, ticks * float(tick.numerator) / tick.denominator)
 
-    tick = stream.time_base
-    assert tick
     decode_times = seconds("dts")
     # AVI stores no display times: the ones FFmpeg reports are guesses, often a frame late.
     times = decode_times if format_name == "avi" else seconds("pts")
@@ -102,5 +102,5 @@ def _packet_times(
     times = times[anchors] + (numbers - anchors) * step_s
     if format_name in RESTARTING_FORMATS:
         jumps = np.diff(decode_times, prepend=decode_times[0])
-        times += np.cumsum(np.where((jumps < 0) | (jumps > _RESTART_S), step_s - jumps, 0))
+        times += np.cumsum(np.where((jumps < 0) | (jumps > RESTART_S), step_s - jumps, 0))
     return times, step_s

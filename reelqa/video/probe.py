@@ -169,7 +169,7 @@ def _strictly_ascending(times_s: NDArray[np.float64]) -> NDArray[np.float64]:
     if (np.diff(times_s) >= _SMALLEST_STEP_S).all():
         return times_s
     ramp = np.arange(len(times_s)) * _SMALLEST_STEP_S
-    return np.maximum.accumulate(times_s - ramp) + ramp
+    return np.asarray(np.maximum.accumulate(times_s - ramp) + ramp)
 
 
 def _seek_points(table: PacketTable, order: NDArray[np.int64]) -> NDArray[np.void]:
