@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from reelqa.cli.score import score
 from reelqa.errors import ReelqaError, UsageError
 
 app = typer.Typer(
@@ -13,6 +14,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(score)
 
 
 @app.callback()
