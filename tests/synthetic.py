@@ -80,9 +80,9 @@ def write_video(
     ticks = range(len(pictures)) if times_s is None else [round(time_s / tick) for time_s in times_s]
     with av.open(str(path), "w", format=container, container_options=container_options or {}) as output:
         stream = output.add_stream(codec, fps, options={**_OPTIONS.get(codec, {}), **(options or {})})
-        stream.width, stream.height, stream.pix_fmt = pictures[0].width, pictures[0].height, pix_fmt
-        stream.codec_context.time_base = tick
-        stream.codec_context.thread_count = 1
+        context = stream.codec_context
+        context.width, context.height, context.pix_fmt = pictures[0].width, pictures[0].height, pix_fmt
+        context.time_base, context.thread_count = tick, 1
         audio = output.add_stream("aac", SAMPLE_RATE, layout="mono") if sound_s else None
         if prepare:
             prepare(output, stream)

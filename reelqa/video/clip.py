@@ -57,9 +57,9 @@ def _encode(path: Path, timeline: Timeline, start_s: float, end_s: float, draft:
         # Without B-frames, packets leave the encoder in display order and the clip's length is exact.
         video = output.add_stream("libx264", options={"preset": "veryfast", "crf": "20", "bf": "0"})
         assert isinstance(video, av.VideoStream)
-        video.width, video.height, video.pix_fmt, video.time_base = width, height, "yuv420p", _TICK
         context = video.codec_context
-        context.time_base = _TICK
+        context.width, context.height, context.pix_fmt = width, height, "yuv420p"
+        context.time_base = video.time_base = _TICK
         context.framerate = Fraction(min(240, max(1, round(timeline.frame_count / timeline.duration_s))))
         context.colorspace, context.color_range = Colorspace.ITU709, ColorRange.MPEG
         context.color_primaries, context.color_trc = ColorPrimaries.BT709, ColorTrc.BT709

@@ -62,7 +62,10 @@ def video_stream(container: InputContainer, path: Path) -> VideoStream:
     decodable = [stream for stream in footage if stream.codec_context]
     if not decodable:
         raise VideoError(f"{path} uses a video codec that FFmpeg cannot decode. Convert it to H.264.")
-    stream = max(decodable, key=lambda stream: (_is_default(stream), stream.width * stream.height))
+    stream = max(
+        decodable,
+        key=lambda stream: (_is_default(stream), stream.codec_context.width * stream.codec_context.height),
+    )
     stream.codec_context.thread_type = "AUTO"
     return stream
 

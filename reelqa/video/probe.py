@@ -37,7 +37,7 @@ def probe(path: Path) -> Timeline:
         stream = video_stream(container, path)
         format_name = container.format.name.split(",")[0]
         stated_s = _stated_length_s(container, stream, format_name)
-        check_size(path, stream.width, stream.height)
+        check_size(path, stream.codec_context.width, stream.codec_context.height)
         check_duration(path, stated_s)
         check_frame_count(path, stream.frames)
         table = scan_packets(container, stream, path)
@@ -68,8 +68,9 @@ def probe(path: Path) -> Timeline:
 
     origin_s = start_s if start_s < times_s[0] - _SMALLEST_STEP_S else float(times_s[0])
     times_s = _strictly_ascending(times_s - origin_s)
-    last_frame_s = max(int(table.rows["duration"][order[-1]]) * tick_s, 0) or table.step_s
-    duration_s = float(times_s[-1] + max(last_frame_s, table.step_s if format_name == "avi" else 0))
+    # An AVI packet claims one tick, however long it stays on screen.
+    last_frame_s = 0 if format_name == "avi" else int(table.rows["duration"][order[-1]]) * tick_s
+    duration_s = float(times_s[-1] + (last_frame_s if last_frame_s > 0 else table.step_s))
     check_duration(path, duration_s)
     rotation, mirrored = orientation_of(first_frame)
     width, height = upright_size(first_frame, pixel_aspect, rotation)

@@ -34,7 +34,7 @@ def test_picture_and_sound_stay_together(tmp_path, suffix):
     assert [pitch_heard(clip, time_s) for time_s in (0.4, 0.5)] == [pitch_at(12), pitch_at(13)]
     with av.open(str(clip)) as container:
         assert [stream.codec_context.name for stream in container.streams] == ["h264", "aac"]
-        assert container.streams.video[0].pix_fmt == "yuv420p"
+        assert container.streams.video[0].codec_context.pix_fmt == "yuv420p"
         assert container.duration / av.time_base == pytest.approx(1.4, abs=0.03)
     assert clip.read_bytes().index(b"moov") < clip.read_bytes().index(b"mdat")
 

@@ -96,8 +96,8 @@ def write_streams(path, *streams):
         outputs = []
         for codec, pictures, disposition in streams:
             stream = output.add_stream(codec, 10)
-            stream.width, stream.height = pictures[0].size
-            stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+            stream.codec_context.width, stream.codec_context.height = pictures[0].size
+            stream.codec_context.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
             stream.disposition = disposition
             outputs.append((stream, pictures))
         for stream, pictures in outputs:

@@ -95,7 +95,10 @@ def test_hdr_is_tone_mapped(tmp_path, transfer, grey, white, peak, red):
     signal = np.rint(65535 * bars).astype(np.uint16).repeat(16, axis=0)[None].repeat(48, axis=0)
     frame = av.VideoFrame.from_ndarray(signal, format="rgb48le")
     frame = frame.reformat(format="yuv420p10le", dst_colorspace="BT2020", dst_color_range=ColorRange.MPEG)
-    path = write_video(tmp_path / "video.mp4", [frame], codec="libx265", pix_fmt="yuv420p10le", prepare=label)
+    # x265 gives random decode timestamps to a video of under three frames.
+    path = write_video(
+        tmp_path / "video.mp4", [frame] * 4, codec="libx265", pix_fmt="yuv420p10le", prepare=label
+    )
     black, grey, white, peak, red = np.asarray(first_picture(path), int)[24, 8::16]
     assert black.max() < 5
     assert grey == pytest.approx([110] * 3, abs=10)
