@@ -20,6 +20,7 @@ class Picture:
 
     key: str
     load: Callable[[], "Image"] = field(compare=False, repr=False)
+    video_id: str = ""  # the content id of its video, so that results can be forgotten with it
 
 
 @dataclass(frozen=True)

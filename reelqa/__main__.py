@@ -1,0 +1,3 @@
+from reelqa.cli import main
+
+main()
