@@ -39,7 +39,7 @@ def parse(memory: WorkingMemory, kit: Kit) -> Update:
         "conjunction": plan.conjunction,
         "qa_type": plan.qa_type,
         "require_ocr": plan.require_ocr,
-        "summary": f"type {plan.qa_type}, trim {plan.trim}, conjunction {plan.conjunction}, events {plan.events}",
+        "summary": f"{plan.qa_type}; trim {plan.trim}; conjunction {plan.conjunction}; events {plan.events}",
     }
 
 

@@ -54,7 +54,7 @@ P = TypeVar("P", bound=Plan)
 
 
 def plan(kit: Kit, kind: type[P], prompt: str, grammar: Schema, **variables: Any) -> P:
-    """Ask the LLM for a plan. A local one is held to `grammar`, and not asked where that leaves one choice."""
+    """Ask the LLM for a plan. A local one is held to `grammar`, and not asked if that leaves one choice."""
     constrained = kit.models.llm.local and kit.settings.morevqa.grammar
     if constrained and (only := _only_value(grammar)) is not None:
         text = json.dumps(only)
@@ -93,10 +93,8 @@ def event_grammar(question: str) -> Schema:
 
 
 def grounding_grammar(event: str) -> Schema:
-    words = re.findall(r"\w+", event.lower())
-    runs = [words[start : start + size] for size in (1, 2) for start in range(len(words))]
-    labels = sorted({" ".join(run) for run in runs if wording.FILLER.isdisjoint(run)})
-    return one_of_each(localize=[*labels, None], verify_action=[True, False] if labels else [False])
+    can_verify = [True, False] if wording.content_words(event) else [False]
+    return one_of_each(localize=[*wording.object_names(event), None], verify_action=can_verify)
 
 
 def reasoning_grammar() -> Schema:

@@ -28,9 +28,13 @@ _OPENING = re.compile(
 )
 _WHOLE_VIDEO = re.compile(rf"\s+(?:in|throughout|during|of)\s+{_VIDEO}\b", re.IGNORECASE)
 
-FILLER = frozenset(
-    ["a", "an", "the", "this", "that", "these", "those", "of", "in", "on", "at", "to", "for", "from", "with", "by", "into", "onto", "and", "or", "but", "is", "are", "was", "were", "be", "been", "being", "do", "does", "did", "doing", "done", "has", "have", "had", "he", "she", "it", "they", "him", "her", "them", "his", "its", "their", "there", "here", "what", "why", "how", "where", "who", "which", "when", "up", "down", "out", "off", "over", "s", "not"]
-)
+_FILLER_WORDS = """
+    a an the this that these those of in on at to for from with by into onto and or but is are was were be
+    been being do does did doing done has have had he she it they him her them his its their there here
+    what why how where who which when up down out off over s not
+"""
+FILLER = frozenset(_FILLER_WORDS.split())
+_DETERMINER = r"\b(?:the|an?|his|her|its|their|some|two|three)\s+"
 
 
 @dataclass(frozen=True)
@@ -83,3 +87,12 @@ def event_of(question: str) -> str:
 
 def content_words(text: str) -> list[str]:
     return [word for word in re.findall(r"\w+", text.lower()) if word not in FILLER]
+
+
+def object_names(text: str) -> list[str]:
+    """Runs of one or two words that may name a thing: those that open the text or follow a determiner."""
+    names = []
+    for first, second in re.findall(rf"(?:{_DETERMINER}|^)(?=(\w+)(?:\s+(\w+))?)", text.lower()):
+        if first not in FILLER:
+            names += [first, f"{first} {second}"] if second and second not in FILLER else [first]
+    return list(dict.fromkeys(names))

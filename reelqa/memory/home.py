@@ -25,7 +25,8 @@ class Memory:
             self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:
             raise StoreError(
-                f"The memory folder {home} cannot be made: {error.strerror}. Set REELQA_HOME to a writable folder."
+                f"The memory folder {home} cannot be made: {error.strerror}. "
+                "Set REELQA_HOME to a writable folder."
             ) from error
         self.store = Store(self.home / "store.sqlite")
         self.results = Results(self.home / "cache", int(cache_gb * 1e9))
@@ -76,7 +77,7 @@ class Memory:
     def notes(self, video_id: str, kind: str, source: str) -> list[NoteRow]:
         """Text about moments, such as captions. `source` names the model and prompt that wrote it."""
         return self.store.read(
-            "SELECT start_s, end_s, text FROM notes WHERE video_id = ? AND kind = ? AND source = ? ORDER BY 1",
+            "SELECT start_s, end_s, text FROM notes WHERE (video_id, kind, source) = (?, ?, ?) ORDER BY 1",
             *(video_id, kind, source),
         )
 
