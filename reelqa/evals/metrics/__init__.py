@@ -1,0 +1,1 @@
+"""Metrics as functions of plain values. `reelqa.evals.scoring` applies them to items."""
