@@ -7,6 +7,7 @@ import typer
 
 from reelqa.cli.ask import ask, index, search
 from reelqa.cli.doctor import doctor
+from reelqa.cli.eval import evaluate
 from reelqa.cli.score import score
 from reelqa.errors import ReelqaError, UsageError
 
@@ -20,6 +21,7 @@ app = typer.Typer(
 app.command()(ask)
 app.command()(search)
 app.command()(index)
+app.command("eval")(evaluate)
 app.command()(score)
 app.command()(doctor)
 

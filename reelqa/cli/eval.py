@@ -1,0 +1,52 @@
+"""`reelqa eval`: run an agent over a benchmark."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from reelqa.cli.options import AsJson, with_settings
+
+
+@with_settings
+def evaluate(
+    dataset: Annotated[str, typer.Argument(help="nextqa, nextgqa, egoschema, custom and so on.")],
+    annotations: Annotated[Path, typer.Option(help="The data set's folder, or its questions file.")],
+    out: Annotated[Path, typer.Option(help="The run's folder. Name it again to resume.")],
+    split: Annotated[str | None, typer.Option(help="Needed where the folder holds several.")] = None,
+    videos: Annotated[Path | None, typer.Option(help="The folder of videos.")] = None,
+    captions: Annotated[
+        Path | None, typer.Option(help="Instead of videos: JSON of {video: [one caption a second]}.")
+    ] = None,
+    limit: Annotated[int | None, typer.Option(help="Ask a random sample of this many questions.")] = None,
+    seed: Annotated[int, typer.Option(help="Picks the sample.")] = 0,
+    skip_missing: Annotated[
+        bool, typer.Option("--skip-missing", help="Leave out questions whose video is missing.")
+    ] = False,
+    as_json: AsJson = False,
+    *,
+    settings: dict[str, Any],
+) -> None:
+    """Run an agent over a benchmark, and score it."""
+    from reelqa.cli.failures import exit_if_any_failed
+    from reelqa.cli.terminal import Reporter, plain
+    from reelqa.evals import runner
+    from reelqa.evals.score_table import render_scores
+
+    with Reporter(stages=False) as reporter:
+        run = runner.evaluate(
+            dataset,
+            annotations,
+            out=out,
+            split=split,
+            videos=videos,
+            captions=captions,
+            limit=limit,
+            seed=seed,
+            skip_missing=skip_missing,
+            progress=reporter,
+            **settings,
+        )
+    print(json.dumps(run.flat_scores()) if as_json else plain(render_scores(run.scores)))
+    exit_if_any_failed(run.answers.values())
