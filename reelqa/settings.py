@@ -153,8 +153,10 @@ def _overlay(lower: dict[str, Any], upper: dict[str, Any]) -> dict[str, Any]:
         kept = {name: value for name, value in kept.items() if name not in ("vlm", "llm")}
     for prefix in ("", "vlm_", "llm_", "judge_"):
         url = f"{prefix}base_url"
-        if url in upper and lower.get(url, upper[url]) != upper[url]:
-            kept.pop(f"{prefix}api_key", None)  # that key was given for the other server
+        # A key beside a URL, or beside a model with none (so OpenAI's), was given for that server.
+        names_server = url in lower or (prefix.rstrip("_") or "model") in lower
+        if url in upper and names_server and lower.get(url) != upper[url]:
+            kept.pop(f"{prefix}api_key", None)
     for name, value in upper.items():
         is_section = isinstance(value, dict) and isinstance(kept.get(name), dict)
         kept[name] = {**kept[name], **value} if is_section else value

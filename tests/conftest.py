@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.synthetic import scenes, write_video
+
 ROOT = Path(__file__).parent.parent
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -30,3 +32,11 @@ def shared():
 @pytest.fixture(scope="session")
 def examples():
     return ROOT / "examples"
+
+
+@pytest.fixture(scope="session")
+def colours(tmp_path_factory):
+    """24 s of video: red, green and blue for 8 s each."""
+    path = tmp_path_factory.mktemp("colours") / "colours.mp4"
+    write_video(path, scenes(("red", 8), ("green", 8), ("blue", 8)))
+    return path

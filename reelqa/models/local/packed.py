@@ -60,6 +60,7 @@ class PackedRunner:
     def reply(self, prompts: Sequence[Prompt]) -> Iterator[Reply]:
         for start in range(0, len(prompts), _MAX_JOBS):
             group = prompts[start : start + _MAX_JOBS]
+            texts = [self._dialogue.render(prompt) for prompt in group]
             pictures = [picture for prompt in group for picture in prompt.pictures]
             features: dict[str, Tensor] = {}
             if pictures:
@@ -67,7 +68,7 @@ class PackedRunner:
                     features = cached_features(
                         self._checkpoint, pictures, self._encode, self._hardware.image_batch
                     )
-            jobs = [self._start(prompt, features) for prompt in group]
+            jobs = [self._start(prompt, text, features) for prompt, text in zip(group, texts, strict=True)]
             self._jobs += jobs
             try:
                 for job in jobs:
@@ -109,8 +110,7 @@ class PackedRunner:
             except Exception as error:
                 job.outcome = error
 
-    def _start(self, prompt: Prompt, features: dict[str, Tensor]) -> _Job:
-        text = self._dialogue.render(prompt)
+    def _start(self, prompt: Prompt, text: str, features: dict[str, Tensor]) -> _Job:
         symbols = self._symbols(text, prompt.pictures, features)
         if prompt.choices:
             choices = self._dialogue.choice_tokens(prompt, text)

@@ -1,0 +1,28 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from reelqa import spans
+
+span_lists = st.lists(st.tuples(st.integers(0, 30), st.integers(0, 30)), max_size=6)
+
+
+def seconds(some):
+    return {second for start, end in some for second in range(int(start), int(end))}
+
+
+@given(span_lists, span_lists)
+def test_span_arithmetic_agrees_with_sets_of_seconds(first, second):
+    merged = spans.merge(first)
+    assert seconds(merged) == seconds(first)
+    assert all(left[1] < right[0] for left, right in zip(merged, merged[1:], strict=False))
+    assert spans.length(first) == len(seconds(first))
+    assert seconds(spans.intersect(first, second)) == seconds(first) & seconds(second)
+    assert seconds(spans.subtract(first, second)) == seconds(first) - seconds(second)
+
+
+@pytest.mark.parametrize(
+    ("time_s", "decimals", "text"), [(75.9, 0, "01:15"), (59.96, 1, "01:00.0"), (3725.25, 2, "1:02:05.25")]
+)
+def test_clock(time_s, decimals, text):
+    assert spans.clock(time_s, decimals) == text
