@@ -68,6 +68,7 @@ class Settings(BaseSettings):
     embedder: str = "hf:google/siglip2-base-patch16-224"
     text_embedder: str = "hf:sentence-transformers/all-MiniLM-L6-v2"
     detector: str = "hf:google/owlvit-base-patch32"
+    transcriber: str = "hf:openai/whisper-base"
     device: str = Field("auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
     precision: Literal["auto", "float32"] = "auto"
 

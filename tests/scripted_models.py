@@ -2,10 +2,11 @@
 
 import json
 import re
+from itertools import groupby
 
 import numpy as np
 
-from reelqa.models.protocols import Detection, Reply
+from reelqa.models.protocols import SAMPLE_RATE, VOICE_STEP_S, Detection, Reply, TextLine, Word
 
 COLOURS = {"red": (1, 0, 0), "green": (0, 1, 0), "blue": (0, 0, 1), "yellow": (1, 1, 0), "white": (1, 1, 1)}
 
@@ -91,6 +92,54 @@ class ColourDetector:
         return [Detection(0.9, (0.1, 0.2, 0.8, 0.9))] if is_there else []
 
 
+class ToneTranscriber:
+    """Takes any sound for a voice, and each steady tone for a sentence that names its pitch: "600."."""
+
+    id = "tone-transcriber"
+
+    def __init__(self):
+        self.clips = []
+
+    def voice_chances(self, sound):
+        return (np.abs(_steps(sound)).max(1) > 0.05).astype(np.float32)
+
+    def transcribe(self, clips):
+        self.clips += clips
+        return [list(self._words(clip)) for clip in clips]
+
+    def _words(self, clip):
+        hertz = np.abs(np.fft.rfft(_steps(clip))).argmax(1) / VOICE_STEP_S
+        start_s = 0.0
+        for pitch, run in groupby(np.round(hertz, -2) * self.voice_chances(clip)):
+            end_s = start_s + len(list(run)) * VOICE_STEP_S
+            if pitch and end_s - start_s > 0.1:
+                yield Word(start_s, end_s, f" {pitch:.0f}.")
+            start_s = end_s
+
+
+def _steps(sound):
+    size = round(VOICE_STEP_S * SAMPLE_RATE)
+    return np.pad(sound, (0, -len(sound) % size)).reshape(-1, size)
+
+
+class ColourReader:
+    """Reads each patch of magenta or cyan as that word, so that plain scenes hold no text."""
+
+    id = "colour-reader"
+
+    def __init__(self):
+        self.sizes = []
+
+    def read(self, image):
+        self.sizes.append(image.size)
+        lit, lines = np.asarray(image) > 127, []
+        for word, channels in (("magenta", (1, 0, 1)), ("cyan", (0, 1, 1))):
+            rows, columns = np.nonzero((lit == channels).all(-1))
+            if len(rows) > 200:
+                lines.append(TextLine(word, (columns.min(), rows.min(), columns.max(), rows.max())))
+        return lines
+
+
 def colour_models():
     """Keywords for `Library` or `Engine`."""
     return {
@@ -98,4 +147,6 @@ def colour_models():
         "embedder": ColourEmbedder(),
         "text_embedder": ColourEmbedder(),
         "detector": ColourDetector(),
+        "transcriber": ToneTranscriber(),
+        "text_reader": ColourReader(),
     }

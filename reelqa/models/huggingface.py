@@ -4,8 +4,12 @@ from collections.abc import Iterator, Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from reelqa.models.checkpoint import Checkpoint, Lazy, Runtime
-from reelqa.models.protocols import Detection, Picture, Prompt, Reply, Vectors
+from reelqa.models.onnx import load_voice_detector
+from reelqa.models.protocols import Detection, Picture, Prompt, Reply, Sound, Vectors, Word
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -60,3 +64,17 @@ class HubDetector(_Pretrained):
     def detect(self, picture: Picture, label: str) -> list[Detection]:
         detections: list[Detection] = self._detector().detect(picture, label)
         return detections
+
+
+class HubTranscriber(_Pretrained):
+    def __init__(self, name: str, runtime: Runtime) -> None:
+        super().__init__(name, runtime)
+        self._voice = Lazy("silero-vad", runtime, load_voice_detector)
+        self._whisper = self._lazy("whisper", "Whisper")
+
+    def voice_chances(self, sound: Sound) -> NDArray[np.float32]:
+        return self._voice()(sound)
+
+    def transcribe(self, clips: Sequence[Sound]) -> list[list[Word] | None]:
+        words: list[list[Word] | None] = self._whisper().transcribe(clips)
+        return words

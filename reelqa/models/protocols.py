@@ -12,6 +12,11 @@ if TYPE_CHECKING:
 
 Vectors = NDArray[np.float32]
 Schema = dict[str, Any]
+Sound = NDArray[np.float32]  # mono, at SAMPLE_RATE
+
+SAMPLE_RATE = 16_000
+VOICE_STEP_S = 0.032
+LONGEST_CLIP_S = 30
 
 
 @dataclass(frozen=True)
@@ -99,3 +104,35 @@ class Detector(Protocol):
 
     def detect(self, picture: Picture, label: str) -> list[Detection]:
         """Boxes around each `label` in the picture, best first, one box an object."""
+
+
+@dataclass(frozen=True)
+class Word:
+    start_s: float
+    end_s: float
+    text: str  # with the space before it, in languages that have one
+
+
+class Transcriber(Protocol):
+    @property
+    def id(self) -> str: ...
+
+    def voice_chances(self, sound: Sound) -> NDArray[np.float32]:
+        """For each VOICE_STEP_S of the sound, the chance that someone is speaking."""
+
+    def transcribe(self, clips: Sequence[Sound]) -> list[list[Word] | None]:
+        """The words in each clip of at most LONGEST_CLIP_S; None where the model got stuck in a loop."""
+
+
+@dataclass(frozen=True)
+class TextLine:
+    text: str
+    xyxy: tuple[float, float, float, float]  # pixels
+
+
+class TextReader(Protocol):
+    @property
+    def id(self) -> str: ...
+
+    def read(self, image: "Image") -> list[TextLine]:
+        """The lines of text in a picture, which is read at the size given."""

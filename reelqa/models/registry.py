@@ -7,10 +7,11 @@ from typing import TypeVar
 
 from reelqa.errors import UsageError
 from reelqa.models.checkpoint import Runtime
-from reelqa.models.huggingface import HubChat, HubDetector, HubEmbedder
+from reelqa.models.huggingface import HubChat, HubDetector, HubEmbedder, HubTranscriber
+from reelqa.models.onnx import RapidReader
 from reelqa.models.openai_server import OpenAIServer
 from reelqa.models.openclip import OpenClipEmbedder
-from reelqa.models.protocols import ChatModel, Detector, Embedder
+from reelqa.models.protocols import ChatModel, Detector, Embedder, TextReader, Transcriber
 from reelqa.settings import ChatRole, Endpoint, Settings
 
 T = TypeVar("T")
@@ -32,6 +33,7 @@ CHAT_BACK_ENDS: dict[str, Callable[[str, Endpoint, Runtime], ChatModel]] = {
 }
 EMBEDDERS: dict[str, Callable[[str, Runtime], Embedder]] = {"hf": HubEmbedder, "openclip": OpenClipEmbedder}
 DETECTORS: dict[str, Callable[[str, Runtime], Detector]] = {"hf": HubDetector}
+TRANSCRIBERS: dict[str, Callable[[str, Runtime], Transcriber]] = {"hf": HubTranscriber}
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ class Models:
     embedder: Embedder
     text_embedder: Embedder
     detector: Detector
+    transcriber: Transcriber
+    text_reader: TextReader
 
 
 def build_models(settings: Settings, runtime: Runtime) -> Models:
@@ -65,6 +69,8 @@ def build_models(settings: Settings, runtime: Runtime) -> Models:
         local(EMBEDDERS, "embedder"),
         local(EMBEDDERS, "text_embedder"),
         local(DETECTORS, "detector"),
+        local(TRANSCRIBERS, "transcriber"),
+        RapidReader(runtime),
     )
 
 

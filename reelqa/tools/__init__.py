@@ -4,6 +4,22 @@ from reelqa.tools.asking import verify_action, vqa
 from reelqa.tools.captioning import caption
 from reelqa.tools.detection import localize
 from reelqa.tools.kit import Kit
+from reelqa.tools.passages import Passage, best_passages
 from reelqa.tools.retrieval import retrieve
+from reelqa.tools.screen_text import read_text, screen_text
+from reelqa.tools.speech import has_subtitles, transcribe
 
-__all__ = ["Kit", "caption", "localize", "retrieve", "verify_action", "vqa"]
+__all__ = [
+    "Kit",
+    "Passage",
+    "best_passages",
+    "caption",
+    "has_subtitles",
+    "localize",
+    "read_text",
+    "retrieve",
+    "screen_text",
+    "transcribe",
+    "verify_action",
+    "vqa",
+]
