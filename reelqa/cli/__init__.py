@@ -6,8 +6,11 @@ import sys
 import typer
 
 from reelqa.cli.ask import ask, index, search
+from reelqa.cli.compare import compare
+from reelqa.cli.describe import describe
 from reelqa.cli.doctor import doctor
 from reelqa.cli.eval import evaluate
+from reelqa.cli.judge import judge
 from reelqa.cli.score import score
 from reelqa.errors import ReelqaError, UsageError
 
@@ -21,8 +24,11 @@ app = typer.Typer(
 app.command()(ask)
 app.command()(search)
 app.command()(index)
+app.command()(describe)
 app.command("eval")(evaluate)
 app.command()(score)
+app.command()(judge)
+app.command()(compare)
 app.command()(doctor)
 
 

@@ -102,7 +102,7 @@ def run_items(
     `view` names what `view_of` shows: a run resumes only under the same name. `about` goes into run.json.
     """
     engine = _suited(engine, dataset, items, agent)
-    load_agent(engine.settings.agent)
+    load_agent(engine.settings.agent)  # a wrong name is refused before anything is written
     record = {
         "format": FORMAT,
         "reelqa": version("reelqa"),

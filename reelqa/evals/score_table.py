@@ -8,6 +8,7 @@ _COUNT_LABELS = {
     "n_missing": "missing, counted wrong",
     "n_failed": "failed, counted wrong",
     "n_unanswered": "empty or unreadable, counted wrong",
+    "n_judge_failed": "judgements failed, counted as no and 0",
     "n_no_span": "without a span, scored 0 for grounding",
     "n_unknown_ids": "with ids outside these questions, ignored",
     "n_missing_original": "missing from the original predictions",
@@ -34,19 +35,22 @@ def render_scores(scores: Scores) -> str:
             [name, f"{value:.2f}", "-" if low is None else f"{low:.2f} to {high:.2f}", str(n)]
             for name, (value, low, high, n) in scores.metrics.items()
         ]
-        blocks.append(_columns([["metric", "score", "95% interval", "n"], *rows]))
+        blocks.append(aligned([["metric", "score", "95% interval", "n"], *rows]))
     if scores.priors:
         names = list(scores.priors["whole"])
         rows = [["these predictions", *(f"{scores.metrics[name].value:.2f}" for name in names)]]
-        rows += [
-            [f"blind: {_PRIOR_LABELS[prior]}", *(f"{values[name]:.2f}" for name in names)]
-            for prior, values in scores.priors.items()
-        ]
-        blocks.append(_columns([["spans", *names], *rows]))
+        blocks.append(aligned([["spans", *names], *rows, *prior_rows(scores.priors)]))
     return "\n\n".join([*blocks, *scores.notes])
 
 
-def _columns(rows: Sequence[Sequence[str]]) -> str:
+def prior_rows(priors: dict[str, dict[str, float]]) -> list[list[str]]:
+    return [
+        [f"blind: {_PRIOR_LABELS[prior]}", *(f"{value:.2f}" for value in values.values())]
+        for prior, values in priors.items()
+    ]
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join(
         "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows

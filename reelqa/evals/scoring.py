@@ -138,7 +138,7 @@ def add_flip_rate(
     scores.counts |= {f"{name}_original": counts[name] for name in ("n_missing", "n_failed", "n_unanswered")}
 
 
-def paired_difference(first: Scores, second: Scores, metric: str) -> Estimate:
+def paired_difference(first: Scores, second: Scores, metric: str, scale: float = 100) -> Estimate:
     """`second` minus `first` on the same items, in the metric's unit, with its 95% interval."""
     if metric not in first.per_item or metric not in second.per_item:
         shared = [name for name in first.per_item if name in second.per_item]
@@ -149,7 +149,7 @@ def paired_difference(first: Scores, second: Scores, metric: str) -> Estimate:
     )
     _require_same_rows([item for item, _ in before], [item for item, _ in after])
     changes = [new - old for (_, old), (_, new) in zip(before, after, strict=True)]
-    return Sample([item.video for item, _ in before]).mean(changes, 1 if metric == _MEAN_SPAN else 100)
+    return Sample([item.video for item, _ in before]).mean(changes, 1 if metric == _MEAN_SPAN else scale)
 
 
 def _require_same_rows(first: Sequence[Item], second: Sequence[Item]) -> None:

@@ -12,6 +12,8 @@ AGENTS = {
     "jcef": "reelqa.graphs.published:JCEF",
     "direct": "reelqa.graphs.published:DIRECT",
     "blind": "reelqa.graphs.published:BLIND",
+    "viper": "reelqa.graphs.viper:VIPER",
+    "describe": "reelqa.graphs.describe:DESCRIBE",
 }
 
 
