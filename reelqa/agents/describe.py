@@ -14,7 +14,8 @@ from reelqa.tools.indexing import Shot, shots
 _MOST_CHAPTERS = {"low": 6, "normal": 16, "high": 32}  # twice as many for a model on a server
 _SAME_EVENT = 0.5  # the share of their words that two sentences have in common
 _PREAMBLE = re.compile(
-    r"^(?:#\w+\s+|in (?:this|the) (?:image|picture|video|frame),?\s+(?:(?:we|i|you) can see|there (?:is|are))?"
+    r"^(?:#\w+\s+"
+    r"|in (?:this|the) (?:image|picture|video|frame),?\s+(?:(?:we|i|you) can see|there (?:is|are))?"
     r"|(?:this|the) (?:image|picture|video|frame|scene) (?:show|depict|capture|feature|showcase)s\s+)",
     re.IGNORECASE,
 )

@@ -8,6 +8,7 @@ from reelqa.errors import ModelError, ReelqaError, import_extra
 MAX_SECONDS = 2.0  # of the program's own CPU time; waiting for a model does not count
 MAX_BYTES = 64 << 20
 MAX_CALLS = 64
+_STUCK_S = 60
 
 _KIND_OF_LIMIT = {TimeoutError: "time", MemoryError: "memory"}
 
@@ -47,8 +48,10 @@ def run_program(code: str, functions: Mapping[str, Callable[..., Any]], values: 
         return call
 
     limits = {"max_feed_duration_secs": MAX_SECONDS, "max_memory": MAX_BYTES, "max_total_sleep_secs": 0.001}
+    # By CPU time, so that a busy machine does not change which programs fail.
+    pool = monty.Monty(execution_clock="cpu", request_timeout=_STUCK_S)
     try:
-        with monty.Monty(execution_clock="cpu") as pool, pool.checkout(limits=limits) as session:
+        with pool, pool.checkout(limits=limits) as session:
             session.feed_run(
                 code,
                 inputs=dict(values),
@@ -60,7 +63,7 @@ def run_program(code: str, functions: Mapping[str, Callable[..., Any]], values: 
     except monty.MontyRuntimeError as error:
         kind = _KIND_OF_LIMIT.get(type(error.exception()), "runtime")
         fatal.append(ProgramError(kind, error.display("type-msg")))
-    except monty.MontyError as error:
+    except (monty.MontyCrashedError, monty.MontyConversionError) as error:
         fatal.append(ProgramError("time" if getattr(error, "timed_out", False) else "runtime", str(error)))
     if fatal:
         raise fatal[0]
