@@ -13,6 +13,7 @@ from reelqa.tools.indexing import Shot, shots
 
 _MOST_CHAPTERS = {"low": 6, "normal": 16, "high": 32}  # twice as many for a model on a server
 _SAME_EVENT = 0.5  # the share of their words that two sentences have in common
+_FEWEST_SHARED = 4  # "a man opens the door" and "a man closes the door" stay two events
 _PREAMBLE = re.compile(
     r"^(?:#\w+\s+"
     r"|in (?:this|the) (?:image|picture|video|frame),?\s+(?:(?:we|i|you) can see|there (?:is|are))?"
@@ -58,10 +59,18 @@ def _event(kit: Kit, sentence: str, group: list[Shot]) -> Evidence:
 
 def _sentence(text: str) -> str:
     first = re.split(r"(?<=\w\w[.!?])\s", " ".join(text.split()), maxsplit=1)[0]
+    if not first.endswith((".", "!", "?")):
+        first = first.rsplit(",", 1)[0]  # the model ran out of tokens inside its last clause
     words = wording.tidy(_PREAMBLE.sub("", first))
     return f"{words[0].upper()}{words[1:]}." if words else ""
 
 
 def _same_event(first: str, second: str) -> bool:
-    ours, theirs = set(wording.content_words(first)), set(wording.content_words(second))
-    return len(ours & theirs) >= _SAME_EVENT * len(ours | theirs)
+    ours, theirs = _gist(first), _gist(second)
+    return ours == theirs or len(ours & theirs) >= max(_FEWEST_SHARED, _SAME_EVENT * len(ours | theirs))
+
+
+def _gist(sentence: str) -> set[str]:
+    """The words of the main clause. What a captioner adds after a comma varies from frame to frame."""
+    main = set(wording.content_words(sentence.partition(",")[0]))
+    return main if len(main) >= _FEWEST_SHARED else set(wording.content_words(sentence))

@@ -67,11 +67,11 @@ class _Api:
         return self._between(last[0].time_s + 1e-3, last[0].time_s + _NEARBY_S) or clip if last else []
 
     def caption(self, clip: Any) -> str:
-        return " ".join(dict.fromkeys(caption(self._kit, self._look_at(clip))))
+        return " ".join(caption(self._kit, self._look_at(clip)))
 
     def ask(self, clip: Any, question: str) -> str:
         [answers] = vqa(self._kit, [_text(question)], self._look_at(clip))
-        return " ".join(dict.fromkeys(answers))
+        return " ".join(answers)
 
     def verify(self, clip: Any, event: str) -> bool:
         return any(odds > 0 for odds in verify_action(self._kit, _text(event), self._look_at(clip)))

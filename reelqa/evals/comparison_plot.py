@@ -63,4 +63,5 @@ def plot_comparison(comparison: Comparison, path: Path) -> None:
 
 def _style(panel: Any, title: str) -> None:
     panel.set_xlabel(title)
-    panel.spines[["top", "right"]].set_visible(False)
+    panel.spines[["top", "right", "left"]].set_visible(False)
+    panel.tick_params(axis="y", length=0, pad=14)

@@ -20,12 +20,13 @@ from reelqa.evals.scoring import Scores
 from reelqa.evals.sources import sample
 from reelqa.journal import Row, open_journal
 from reelqa.memory.results import digest
+from reelqa.tools.asking import YES_NO
 from reelqa.tools.meter import Meter
 
 AXES = ("qa", "correctness", "detail", "context", "temporal", "consistency")
 JUDGED = "judged.json"
 
-_DIGITS = tuple("012345")
+_SCORES = {"no": ("0", "1", "2"), "yes": ("3", "4", "5")}
 _SCORE = {"score": {"type": "number", "minimum": 0, "maximum": 5}}
 _VERDICT = {"pred": {"enum": ["yes", "no"]}}
 
@@ -189,11 +190,12 @@ def _grade(engine: Engine, axis: str, case: Case, predictions: Predictions, canc
         second_question=case[-1].question,
         second_prediction=answers[-1],
     )
-    if model.local:  # scoring the possible replies takes one pass, and writing one takes a pass a token
-        asked = [prompt(asks="score", choices=_DIGITS)]
-        asked += [prompt(asks="verdict", choices=("Yes", "No"))] if axis == "qa" else []
-        texts = [reply.text.lower() for reply in meter.chat(model, asked)]
-        grade: dict[str, Any] = dict(zip(("score", "pred"), texts, strict=False))
+    if model.local:
+        # Scoring the possible replies takes one pass; writing one takes a pass a token. Asked for a score
+        # alone, a small model gives 4 or 5 to everything, so its verdict picks the half of the scale.
+        verdict = meter.chat(model, [prompt(asks="verdict", choices=YES_NO)])[0].text.lower()
+        [score] = meter.chat(model, [prompt(asks="score", choices=_SCORES[verdict])])
+        grade: dict[str, Any] = {"pred": verdict, "score": score.text}
     else:
         fields = (_VERDICT if axis == "qa" else {}) | _SCORE
         schema = {

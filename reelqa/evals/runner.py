@@ -81,7 +81,12 @@ def evaluate(
     items = sources.sample(items, limit, seed)
     if is_blind:
         source = sources.no_video()
-    about = {"annotations": Path(annotations).name, "split": split, "limit": limit, "seed": seed}
+    about: dict[str, Any] = {
+        "annotations": Path(annotations).name,
+        "split": split,
+        "limit": limit,
+        "seed": seed,
+    }
     about["skipped_videos"] = sorted(missing) if skip_missing else []
     return run_items(engine, benchmark, items, source.view_of, Path(out), view=source.label, about=about)
 
