@@ -1,4 +1,4 @@
-"""Stand-in models that understand the coloured scenes of `tests.synthetic`, and record what they are shown."""
+"""Stand-in models that understand the coloured scenes of `tests.synthetic`, and record what they see."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""From sound to timed words. Only the parts with a voice reach the transcriber, and every cut is in a pause."""
+"""From sound to timed words. Only parts with a voice reach the transcriber, and every cut is in a pause."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from reelqa.tools.kit import Kit
 SEAM_S = 5  # how far the edge of a stretch may move to find a pause
 
 _SURE_VOICE, _FADING_VOICE = 0.5, 0.25
-_SHORTEST_VOICE_S = 0.15
+_SHORTEST_VOICE_S = 0.25  # on its own: the onset of a note can pass for a voice
 _MARGIN_S = 0.25
 _PAUSE_STEPS = 5
 _SHORTEST_RETRY_S = 3
@@ -35,10 +35,10 @@ class _Recording:
         padded = [
             (first * VOICE_STEP_S - _MARGIN_S, after * VOICE_STEP_S + _MARGIN_S)
             for first, after in zip(edges[::2], edges[1::2], strict=True)
-            if (after - first) * VOICE_STEP_S >= _SHORTEST_VOICE_S
-            and self.chances[first:after].max() > _SURE_VOICE
+            if self.chances[first:after].max() > _SURE_VOICE
         ]
-        return spans.intersect(padded, [(0.0, len(self.sound) / SAMPLE_RATE)])
+        kept = [(a, b) for a, b in spans.merge(padded) if b - a >= _SHORTEST_VOICE_S + 2 * _MARGIN_S]
+        return spans.intersect(kept, [(0.0, len(self.sound) / SAMPLE_RATE)])
 
     def pause(self, start_s: float, end_s: float) -> float:
         """The moment least like speech. In unbroken speech, loudness decides."""

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import chain, groupby, pairwise
+
+from PIL import Image, ImageOps
 
 from reelqa.memory.home import NoteRow
 from reelqa.progress import Progress
@@ -10,7 +12,7 @@ from reelqa.spans import Span
 from reelqa.tools.kit import Kit, indices
 from reelqa.tools.passages import Passage
 from reelqa.tools.stretches import Job, stretch_notes
-from reelqa.tools.text_changes import GLANCE_SIDE, WHOLE, Area, Watcher, glance
+from reelqa.tools.text_changes import WHOLE, Area, Watcher, glance
 from reelqa.video.view import Frame
 
 Lines = list[tuple[Area, str]]
@@ -56,7 +58,7 @@ def _frame_texts(kit: Kit, frames: Sequence[Frame]) -> Iterator[str]:
         if time_s in known:
             kit.meter.count(0, 1)
         else:
-            known[time_s] = _as_text(_read(kit, frame, WHOLE))
+            known[time_s] = _as_text(_read(kit, view.image(frame, _LARGEST_SIDE), WHOLE))
             kit.memory.keep_notes(view.video_id, "frame-text", source, [(time_s, time_s, known[time_s])])
         kit.report(Progress(f"{_JOB.verb} {view.name}", number + 1, len(frames), "frames"))
         yield known[time_s]
@@ -71,38 +73,30 @@ def _follow(kit: Kit, stretch: Span) -> Iterator[NoteRow]:
 def _readings(kit: Kit, stretch: Span) -> Iterator[tuple[float, str]]:
     """The whole picture's text each time that a part of it is read again."""
     frames, watcher = kit.view.frames(1.0, stretch), Watcher()
-    glances = (glance(kit.view.image(frame, GLANCE_SIDE)) for frame in frames)
-    # A second decoder, as the first is a sample ahead and would have to go back to a keyframe.
-    reader = replace(kit, view=replace(kit.view))
+    images = (kit.view.image(frame, _LARGEST_SIDE) for frame in frames)
+    views = pairwise(chain(((image, glance(image)) for image in images), [None]))
     lines: Lines = []
-    now = next(glances)
-    try:
-        for number, frame in enumerate(frames):
-            kit.meter.check_cancelled()
-            upcoming = next(glances, now)
-            # Screen recorders write no frames while nothing moves.
-            stays = upcoming is now or frames[number + 1].time_s - frame.time_s > 1.5
-            if area := watcher.area_to_read(frame.time_s, now, now if stays else upcoming):
-                lines = _reread(reader, frame, area, lines)
-                yield frame.time_s if number else stretch[0], _as_text(lines)
-            now = upcoming
-    finally:
-        reader.view.close()
+    for number, (current, upcoming) in enumerate(views):
+        assert current
+        kit.meter.check_cancelled()
+        (image, now), time_s = current, frames[number].time_s
+        # Screen recorders write no frames while nothing moves.
+        is_followed = upcoming and frames[number + 1].time_s - time_s < 1.5
+        if area := watcher.area_to_read(time_s, now, upcoming[1] if upcoming and is_followed else now):
+            lines = _reread(kit, image, area, lines)
+            yield time_s if number else stretch[0], _as_text(lines)
 
 
-def _reread(kit: Kit, frame: Frame, area: Area, lines: Lines) -> Lines:
+def _reread(kit: Kit, image: Image.Image, area: Area, lines: Lines) -> Lines:
     """The area grows until it cuts through no known line."""
     while touched := [box for box, _ in lines if box.touches(area)]:
         lines = [line for line in lines if line[0] not in touched]
         for box in touched:
             area = area.union(box)
-    return lines + _read(kit, frame, area)
+    return lines + _read(kit, image, area)
 
 
-def _read(kit: Kit, frame: Frame, area: Area) -> Lines:
-    from PIL import ImageOps
-
-    image = kit.view.image(frame, _LARGEST_SIDE)
+def _read(kit: Kit, image: Image.Image, area: Area) -> Lines:
     if max(image.size) < _SMALLEST_SIDE:
         image = ImageOps.contain(image, (_SMALLEST_SIDE, _SMALLEST_SIDE))
     width, height = image.size

@@ -22,7 +22,7 @@ class Job:
 def stretch_notes(
     kit: Kit, job: Job, source: str, within: Span | None, work: Callable[[Span], Iterable[NoteRow]]
 ) -> list[NoteRow]:
-    """The notes that overlap `within`. Stretches follow a grid, so no note depends on what was asked first."""
+    """The notes that overlap `within`. Stretches follow a grid, so none depends on what was asked first."""
     view, memory, done_kind = kit.view, kit.memory, f"{job.kind}-done"
     if view.shuffle_seed is not None or view.regions != ((0.0, view.timeline.duration_s),):
         source += f" {view.key}"

@@ -2,18 +2,14 @@
 
 from collections import deque
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
-
-if TYPE_CHECKING:
-    from PIL.Image import Image
+from PIL import Image
 
 Grey = NDArray[np.int16]
 Cells = NDArray[np.bool_]
 
-GLANCE_SIDE = 640
 _GRID = (80, 45)
 _CELL = 8
 _CHANGED = 32  # levels of 255: above sensor and codec noise, below faint lettering
@@ -48,8 +44,9 @@ class Area:
 WHOLE = Area(0, 0, 1, 1)
 
 
-def glance(image: "Image") -> Grey:
-    return np.asarray(image.convert("L").resize((_GRID[0] * _CELL, _GRID[1] * _CELL)), np.int16)
+def glance(image: Image.Image) -> Grey:
+    size = (_GRID[0] * _CELL, _GRID[1] * _CELL)
+    return np.asarray(image.convert("L").resize(size, Image.Resampling.BOX, reducing_gap=1), np.int16)
 
 
 class Watcher:

@@ -23,6 +23,7 @@ from reelqa.video.timeline import Timeline
 Cue = tuple[float, float, str]  # start, end, text
 
 _MAX_BYTES = 50_000_000
+_BLINK_MS = 50
 _SUFFIXES = (".srt", ".vtt")
 _TEXT_CODECS = {"subrip", "srt", "ass", "ssa", "mov_text", "webvtt", "text"}
 _TAGS = re.compile(r"(\.(mp4|m4v|[a-z][a-z_-]+(-\d+)?))*")  # as in NAME.en-US.sdh.srt
@@ -61,7 +62,7 @@ def read_side_car(path: Path) -> list[Cue]:
     text = "\n".join(line.strip() for line in text.splitlines())
     # With full stops in its times SRT is also WebVTT, so a file under the wrong suffix reads too.
     text = re.sub(r"(?<=:\d\d),(?=\d{2,3}\b)", ".", _NOT_SPOKEN.sub("", text))
-    events = pysubs2.SSAFile.from_string(text, "vtt")
+    events = pysubs2.SSAFile.from_string(re.sub("\n+", "\n", text), "vtt")
     if len(events) < len(re.findall(r"\d *--> *\d", text)):
         raise DataError(f"{path} has times that cannot be read. Write them as 00:01:02,500 --> 00:01:04,000.")
     if not (cues := _cues(events)):
@@ -117,7 +118,8 @@ def _cues(events: Iterable[pysubs2.SSAEvent]) -> list[Cue]:
     for event in sorted(events, key=lambda event: event.start):
         lines = [line for line in html.unescape(event.plaintext).splitlines() if line.strip()]
         # Rolling captions open with the line that the cue before them closed with.
-        is_rolling = event.start - shown_until < 50 and lines[:1] == shown[-1:] and len(lines + shown) > 2
+        is_repeat = event.start - shown_until < _BLINK_MS and lines[:1] == shown[-1:]
+        is_rolling = is_repeat and (len(lines + shown) > 2 or event.duration < _BLINK_MS)
         shown, shown_until = lines, event.end
         start_s, end_s = event.start / 1000, max(event.end, event.start + 10) / 1000
         if event.is_drawing or not (text := " ".join(" ".join(lines[is_rolling:]).split())):

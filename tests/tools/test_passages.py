@@ -1,0 +1,29 @@
+import pytest
+
+from reelqa import Engine
+from reelqa.tools import Passage, best_passages
+from reelqa.video.view import View
+from tests.scripted_models import colour_models
+
+TEXTS = ["The red bus was late.", "Invoice 7731 is overdue.", "The doctor told him to give up coffee."]
+PASSAGES = [Passage((number, number + 1), text) for number, text in enumerate(TEXTS)]
+
+
+def kit_of(engine):
+    return engine.kit(View.of_captions("talk", ["a talk"]))
+
+
+def test_words_match_in_any_form_and_a_score_ignores_the_other_passages():
+    kit = kit_of(Engine(**colour_models()))
+    best, other = best_passages(kit, "Which INVOICES?", PASSAGES, 2)
+    assert best[0] == PASSAGES[1] and 1 >= best[1] > other[1] >= 0
+    assert best_passages(kit, "Which INVOICES?", [PASSAGES[1]], 5) == [best]
+    assert best_passages(kit, "anything", [], 5) == []
+
+
+@pytest.mark.real_models
+def test_meaning_matches_without_shared_words_and_nothing_scores_low():
+    kit = kit_of(Engine())
+    [(advice, score)] = best_passages(kit, "What medical advice did he get?", PASSAGES, 1)
+    [(_, unrelated)] = best_passages(kit, "How tall is the mountain?", PASSAGES, 1)
+    assert advice == PASSAGES[2] and score > 0.15 and unrelated < 0.05
