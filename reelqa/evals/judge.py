@@ -20,6 +20,7 @@ from reelqa.evals.scoring import Scores
 from reelqa.evals.sources import sample
 from reelqa.journal import Row, open_journal
 from reelqa.memory.results import digest
+from reelqa.settings import Settings
 from reelqa.tools.asking import YES_NO
 from reelqa.tools.meter import Meter
 
@@ -91,6 +92,12 @@ def judge_items(
     if not items:
         raise UsageError("No question has a reference text to judge against. Use reelqa score for these.")
     cases = {axis.lower(): _cases(axis.lower(), items) for axis in axes}
+    small_model = Settings.model_fields["model"].default
+    if set(cases) != {"qa"} and not engine.settings.judge and engine.models.judge.id.startswith(small_model):
+        raise UsageError(
+            "The default model is too small to rate long answers: it gives 0 to right ones too. "
+            "Name a stronger one, such as --judge openai:NAME."
+        )
     tasks = [
         Task(name := f"{axis}/{case[0].id}", name, partial(_grade, engine, axis, case, predictions))
         for axis in cases

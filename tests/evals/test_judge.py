@@ -6,6 +6,7 @@ from typer.testing import CliRunner
 from reelqa.cli import app
 from reelqa.errors import UsageError
 from reelqa.evals.judge import judge
+from reelqa.settings import Settings
 from tests.evals.colour_runs import write_rows
 from tests.scripted_models import ScriptedChat
 from tests.scripted_server import ScriptedServer
@@ -47,6 +48,9 @@ def test_a_local_judge_scores_choices_and_is_cached_by_content(files):
     write_rows(predictions, [{"id": 0, "answer": "kitten"}, {"id": 1, "answer": "kitten"}])
     assert judge(predictions, **keywords).flat()["judge_acc"] == 50
     assert len(model.prompts) == 2 * (3 + 1)
+    default = ScriptedChat(script, id=Settings().model + "@version")
+    with pytest.raises(UsageError, match="too small"):
+        judge(predictions, axes=["detail"], **keywords | {"judge": default})
     with pytest.raises(UsageError, match="pairs"):
         judge(predictions, axes=["consistency"], **keywords)
 
