@@ -1,8 +1,13 @@
 """What a question returns: the answer, its evidence, its cost and its trace."""
 
-from typing import Literal
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Literal, Self
 
-from pydantic import BaseModel, Field, JsonValue
+from pydantic import BaseModel, Field, JsonValue, PrivateAttr
+
+if TYPE_CHECKING:
+    from reelqa.video.view import View
 
 
 class Box(BaseModel):
@@ -59,3 +64,25 @@ class Answer(BaseModel):
     usage: Usage = Field(default_factory=Usage)
     trace: list[Step] = []
     error: str | None = Field(default=None, exclude_if=lambda message: message is None)
+    _views: "dict[str, View]" = PrivateAttr(default_factory=dict)
+
+    def citing(self, views: "Iterable[View]") -> Self:
+        """Remember where the cited videos are, so that this answer can show its frames."""
+        cited = {item.video for item in self.evidence}
+        # `replace` leaves the open decoder behind.
+        self._views = {view.name: replace(view) for view in views if view.name in cited}
+        return self
+
+    def to_html(self) -> str:
+        """One self-contained page with the answer, its frames and its trace."""
+        from reelqa.report import render
+
+        return render(self, self._views, whole_page=True)
+
+    def _repr_html_(self) -> str:
+        from reelqa.report import render
+
+        return render(self, self._views, whole_page=False)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Answer) and vars(self) == vars(other)  # wherever their videos are

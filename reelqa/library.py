@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from reelqa.agents.answering import cite
 from reelqa.answer import Answer, Evidence
@@ -13,10 +13,13 @@ from reelqa.engine import Engine, checked_question, run_agent
 from reelqa.errors import UsageError, VideoError
 from reelqa.progress import Notice, Progress, Report
 from reelqa.spans import Span
-from reelqa.tools import Kit, retrieve
+from reelqa.tools import Kit, retrieve, transcribe
 from reelqa.tools.indexing import frame_vectors, shots
 from reelqa.video.files import find_videos
-from reelqa.video.view import View
+from reelqa.video.view import Frame, View
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 T = TypeVar("T")
 
@@ -86,9 +89,58 @@ class Library:
                 break
         usage = answers[-1].usage.model_copy(update={"seconds": round(time.perf_counter() - started, 2)})
         trace = [step for answer in answers for step in answer.trace]
-        return answers[-1 if answers[-1].grounded else 0].model_copy(update={"usage": usage, "trace": trace})
+        best = answers[-1 if answers[-1].grounded else 0].model_copy(update={"usage": usage, "trace": trace})
+        return best.citing(kit.view for kit in kits)
 
-    def search(self, query: str, k: int = 5, *, video: str | None = None) -> list[Evidence]:
+    def describe(
+        self,
+        video: str | None = None,
+        *,
+        within: Span | None = None,
+        progress: Report | None = None,
+        cancel: threading.Event | None = None,
+    ) -> Answer:
+        """A paragraph about one video. The evidence lists its events in order."""
+        name = self.view(video).name
+        return self.ask(
+            "Describe the video.",
+            agent="describe",
+            video=name,
+            within=within,
+            progress=progress,
+            cancel=cancel,
+        )
+
+    def transcript(
+        self,
+        video: str | None = None,
+        within: Span | None = None,
+        *,
+        progress: Report | None = None,
+        cancel: threading.Event | None = None,
+    ) -> list[Evidence]:
+        """What is said in one video, a sentence an item, with the words as its `note`."""
+        kit = self.engine.kit(self.view(video), progress, cancel)
+        said = [(*passage.span, passage.text) for passage in transcribe(kit, within)]
+        return [
+            Evidence(video=kit.view.name, start_s=round(a, 2), end_s=round(b, 2), kind="speech", note=text)
+            for a, b, text in said
+        ]
+
+    def frame(self, frame_index: int, *, video: str | None = None, max_side: int | None = None) -> "Image":
+        """One upright frame, by the index that evidence gives."""
+        view = self.view(video)
+        return view.image(Frame(frame_index, view.timeline.time_of(frame_index)), max_side)
+
+    def search(
+        self,
+        query: str,
+        k: int = 5,
+        *,
+        video: str | None = None,
+        progress: Report | None = None,
+        cancel: threading.Event | None = None,
+    ) -> list[Evidence]:
         """The moments that match best, best first."""
         query, _ = checked_question(query)
         if k < 1:
@@ -97,16 +149,23 @@ class Library:
         def moments(kit: Kit) -> list[Evidence]:
             return [cite(kit, hit.span, [hit.frame], hit.score) for hit in retrieve(kit, query, k)]
 
-        found = [moment for group in self._each(self._kits(video), moments) for moment in group]
+        groups = self._each(self._kits(video, progress, cancel), moments)
+        found = [moment for group in groups for moment in group]
         return sorted(found, key=lambda moment: -moment.score)[:k]
 
-    def index(self) -> dict[str, int]:
+    def index(
+        self,
+        video: str | None = None,
+        *,
+        progress: Report | None = None,
+        cancel: threading.Event | None = None,
+    ) -> dict[str, int]:
         """Index now what `ask` and `search` would index on demand. Returns each video's number of shots."""
 
         def build(kit: Kit) -> tuple[str, int]:
             return kit.view.name, len(frame_vectors(kit, [shot.frame for shot in shots(kit)]))
 
-        return dict(self._each(self._kits(), build))
+        return dict(self._each(self._kits(video, progress, cancel), build))
 
     def _kits(
         self, video: str | None = None, progress: Report | None = None, cancel: threading.Event | None = None

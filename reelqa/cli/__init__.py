@@ -6,12 +6,14 @@ import sys
 import typer
 
 from reelqa.cli.ask import ask, index, search
+from reelqa.cli.chat import chat
 from reelqa.cli.compare import compare
 from reelqa.cli.describe import describe
 from reelqa.cli.doctor import doctor
 from reelqa.cli.eval import evaluate
 from reelqa.cli.judge import judge
 from reelqa.cli.score import score
+from reelqa.cli.serve import mcp, serve
 from reelqa.errors import ReelqaError, UsageError
 
 app = typer.Typer(
@@ -25,6 +27,9 @@ app.command()(ask)
 app.command()(search)
 app.command()(index)
 app.command()(describe)
+app.command()(chat)
+app.command()(serve)
+app.command()(mcp)
 app.command("eval")(evaluate)
 app.command()(score)
 app.command()(judge)

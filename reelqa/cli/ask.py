@@ -18,19 +18,27 @@ def ask(
     ] = None,
     as_json: AsJson = False,
     trace: Annotated[bool, typer.Option("--trace", help="Show every call and its result.")] = False,
+    report: Annotated[
+        Path | None, typer.Option(help="Also write a page with the frames and trace.", metavar="FILE.html")
+    ] = None,
     *,
     settings: dict[str, Any],
 ) -> None:
     """Answer a question, with the time spans and frames that show it."""
     from reelqa import Library
     from reelqa.cli.terminal import Reporter, print_answer
+    from reelqa.report import check_destination, write_report
 
+    if report:
+        check_destination(report)
     with Reporter(trace=trace) as reporter:
         answer = Library(path, progress=reporter, **settings).ask(question, option or ())
     if as_json:
         print(json.dumps(answer.model_dump()))
     else:
         print_answer(answer)
+    if report:
+        write_report(answer, report)
 
 
 @with_settings

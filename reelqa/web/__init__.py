@@ -1,0 +1,1 @@
+"""The page and HTTP API of `reelqa serve`."""
