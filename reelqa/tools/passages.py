@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 
 import numpy as np
 
@@ -39,15 +40,29 @@ def best_passages(
     """Best first, scored from 0 to 1. A score depends on no other passage, so videos can be compared."""
     if not passages:
         return []
-    vectors = kit.meter.embed_texts(kit.models.text_embedder, [query, *(each.text for each in passages)])
+    # One line of a full slide would drown in the rest, so a passage scores as its best line or as a whole.
+    parts = [[each.text, *each.text.splitlines()] for each in passages]
+    scores = _scores(kit, query, list(dict.fromkeys(chain.from_iterable(parts))))
+    matches = [max(texts, key=scores.__getitem__) for texts in parts]
+    ranked = [
+        (passage, scores[matches[row]])
+        for row, passage in enumerate(passages)
+        # A line that stays up while a list grows is one hit, where it first appears.
+        if not row or (matches[row - 1], passages[row - 1].span[1]) != (matches[row], passage.span[0])
+    ]
+    best = sorted(ranked, key=lambda hit: -hit[1])[:count]
+    kit.record("best_passages", [[*each.span, each.text, score] for each, score in best], query=query)
+    return best
+
+
+def _scores(kit: Kit, query: str, texts: Sequence[str]) -> dict[str, float]:
+    vectors = kit.meter.embed_texts(kit.models.text_embedder, [query, *texts])
     meaning = np.clip((vectors[1:] @ vectors[0] - _UNRELATED) / (_ALIKE - _UNRELATED), 0, 1)
     asked = _words(query)
     wanted = {_stem(word) for word in {word for word in asked if not _PLAIN_WORDS.fullmatch(word)} or asked}
-    shared = np.array([len(wanted.intersection(map(_stem, _words(each.text)))) for each in passages])
-    scores = (_MEANING_SHARE * meaning + (1 - _MEANING_SHARE) * shared / max(1, len(wanted))).round(3)
-    best = [(passages[row], float(scores[row])) for row in np.argsort(-scores, kind="stable")[:count]]
-    kit.record("best_passages", [[*each.span, each.text, score] for each, score in best], query=query)
-    return best
+    shared = np.array([len(wanted.intersection(map(_stem, _words(text)))) for text in texts])
+    scores = _MEANING_SHARE * meaning + (1 - _MEANING_SHARE) * shared / max(1, len(wanted))
+    return dict(zip(texts, scores.round(3).tolist(), strict=True))
 
 
 def _words(text: str) -> set[str]:

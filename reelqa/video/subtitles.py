@@ -116,7 +116,8 @@ def _cues(events: Iterable[pysubs2.SSAEvent]) -> list[Cue]:
     shown: list[str] = []
     shown_until = 0
     for event in sorted(events, key=lambda event: event.start):
-        lines = [line for line in html.unescape(event.plaintext).splitlines() if line.strip()]
+        plain = re.sub("[\x00-\x09\x0b-\x1f]", " ", html.unescape(event.plaintext))
+        lines = [line for line in plain.splitlines() if line.strip()]
         # Rolling captions open with the line that the cue before them closed with.
         is_repeat = event.start - shown_until < _BLINK_MS and lines[:1] == shown[-1:]
         is_rolling = is_repeat and (len(lines + shown) > 2 or event.duration < _BLINK_MS)

@@ -27,3 +27,9 @@ def test_meaning_matches_without_shared_words_and_nothing_scores_low():
     [(advice, score)] = best_passages(kit, "What medical advice did he get?", PASSAGES, 1)
     [(_, unrelated)] = best_passages(kit, "How tall is the mountain?", PASSAGES, 1)
     assert advice == PASSAGES[2] and score > 0.15 and unrelated < 0.05
+
+
+def test_a_line_that_stays_on_a_growing_slide_is_one_hit():
+    slides = [Passage((count, count + 1), "\n".join(TEXTS[:count])) for count in (1, 2, 3)]
+    hits = best_passages(kit_of(Engine(**colour_models())), "the red bus", slides, 5)
+    assert [passage for passage, _ in hits] == slides[:1]
