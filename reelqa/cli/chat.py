@@ -11,17 +11,18 @@ from reelqa.cli.options import VideosPath, with_settings
 def chat(
     path: VideosPath,
     latest: Annotated[bool, typer.Option("--continue", "-c", help="Go on with the latest chat.")] = False,
-    resume: Annotated[str | None, typer.Option(help="Go on with the chat that has this ID.")] = None,
+    resume: Annotated[str | None, typer.Option(help="Go on with this chat.", metavar="ID")] = None,
     list_chats: Annotated[bool, typer.Option("--list", help="List the past chats about PATH.")] = False,
     *,
     settings: dict[str, Any],
 ) -> None:
     """Talk about videos. Follow-ups such as "why?" and "what happened after that?" work."""
-    from reelqa import Library
     from reelqa.cli.chat_session import ChatSession
 
-    session = ChatSession(path, lambda report: Library(path, progress=report, **settings))
+    session = ChatSession(path, settings)
     if list_chats:
         session.list_chats()
-    else:
-        session.run(resume, latest=latest)
+        return
+    if latest or resume:
+        session.resume(resume or "")
+    raise typer.Exit(session.run())

@@ -1,0 +1,42 @@
+// Search results as a grid of moments.
+
+import { $, activity, element, problem, run } from "./common.js";
+import { frame } from "./evidence.js";
+import * as player from "./player.js";
+import * as shelf from "./shelf.js";
+
+const [results, title, grid] = [$("#results"), $("#results-title"), $("#moments")];
+let searching = null;
+
+$("#search").onsubmit = async (event) => {
+  event.preventDefault();
+  searching?.abort();
+  searching = new AbortController();
+  const query = $("#query").value;
+  [results.hidden, title.textContent] = [false, "Searching…"];
+  grid.replaceChildren();
+  try {
+    const moments = await run("search", { query }, searching.signal, (line) => {
+      title.textContent = activity(line) ?? title.textContent;
+    });
+    title.textContent = `Closest to “${query}”`;
+    const tile = (item) =>
+      element("div", {}, frame(item, 0, moments), element("div", { className: "quiet name" }, item.video));
+    grid.replaceChildren(...moments.map(tile));
+    player.mark(moments);
+    results.scrollIntoView({ block: "nearest" });
+  } catch (error) {
+    if (error.name === "AbortError") return;
+    title.textContent = "The search failed";
+    grid.replaceChildren(problem(error.message));
+  } finally {
+    shelf.settle();
+  }
+};
+
+$("#close-results").onclick = () => {
+  searching?.abort();
+  results.hidden = true;
+  player.mark([]);
+  $("#query").focus();
+};

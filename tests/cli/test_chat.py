@@ -1,0 +1,94 @@
+import os
+import shutil
+import subprocess
+
+import pexpect
+import pytest
+from PIL import Image
+
+from reelqa.video.probe import probe
+from tests.scripted_cli import COMMAND
+from tests.scripted_models import colour_of
+from tests.synthetic import scenes, write_video
+
+UP, LEFT = "\x1b[A", "\x1b[D"
+
+
+@pytest.fixture
+def terminal(monkeypatch, examples, tmp_path):
+    monkeypatch.setenv("PYTHONPATH", str(examples.parent))
+    environment = {**os.environ, "TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1", "REELQA_AGENT": "morevqa"}
+    started = []
+
+    def start(*arguments):
+        command = [*COMMAND[1:], "chat", *map(str, arguments)]
+        started.append(
+            pexpect.spawn(
+                COMMAND[0],
+                command,
+                env=environment,
+                cwd=tmp_path,
+                encoding="utf-8",
+                timeout=60,
+                dimensions=(40, 200),
+            )
+        )
+        return started[-1]
+
+    yield start
+    for child in started:
+        child.close(force=True)
+
+
+def enter(child, keys, *expected):
+    child.expect_exact("\x1b[?2004h")  # the prompt has taken over the keyboard
+    child.send(keys + "\r")
+    for text in expected:
+        child.expect_exact(text)
+
+
+def test_a_chat_in_a_terminal(terminal, colours, tmp_path):
+    folder = tmp_path / "videos"
+    folder.mkdir()
+    shutil.copy(colours, folder)
+    write_video(folder / "sun.mp4", scenes(("yellow", 3)))
+    chat = terminal(folder)
+    enter(chat, "what happens at 0:12?", "Choose the video")
+    enter(chat, "/video COL")
+    enter(
+        chat, f"what happens at 0:2?{LEFT * 2}1", "resolve: What happens? (00:09.5-00:14.5)", "It is green."
+    )
+    enter(chat, "/trace", "caption(", "model calls")
+    enter(chat, "/frames stills", "Saved stills/colours-frame-")
+    (tmp_path / "cut.mp4").write_text("mine")
+    enter(chat, "/clip cut.mp4", "Saved cut-2.mp4")
+    enter(chat, "Does the blue wall move slowly?", "Working")
+    chat.sendintr()
+    chat.expect_exact("Cancelled.")
+    enter(chat, "and at 0:03?", "It is red.")
+    enter(chat, "/quit")
+    chat.expect(pexpect.EOF)
+    assert chat.wait() == 0
+    assert {colour_of(Image.open(path)) for path in (tmp_path / "stills").iterdir()} == {"green"}
+    assert (tmp_path / "cut.mp4").read_text() == "mine" and 0 < probe(tmp_path / "cut-2.mp4").duration_s < 5.2
+
+    chat = terminal(folder, "--continue")
+    chat.expect_exact("the last 2 of 2 questions")
+    enter(chat, UP, "resolve: What happens? (00:00.5-00:05.5)", "It is red.")
+    enter(chat, "/chats", "3 asked  what happens at 0:12?")
+    chat.expect_exact("\x1b[?2004h")
+    chat.sendeof()
+    chat.expect(pexpect.EOF)
+    assert chat.wait() == 0
+
+
+def test_piped_lines_go_on_after_an_error_and_report_it(colours, examples):
+    run = subprocess.run(
+        [*COMMAND, "chat", colours, "--agent", "morevqa"],
+        input="/frames\n/nope\nwhat happens at 0:20\n",
+        capture_output=True,
+        text=True,
+        cwd=examples.parent,
+    )
+    assert run.returncode == 1 and run.stdout.startswith("It is blue.")
+    assert "no answer yet" in run.stderr and "no command /nope" in run.stderr
