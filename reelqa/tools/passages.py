@@ -41,7 +41,7 @@ def best_passages(
     if not passages:
         return []
     # One line of a full slide would drown in the rest, so a passage scores as its best line or as a whole.
-    parts = [[each.text, *each.text.splitlines()] for each in passages]
+    parts = [[*each.text.splitlines(), each.text] for each in passages]
     scores = _scores(kit, query, list(dict.fromkeys(chain.from_iterable(parts))))
     matches = [max(texts, key=scores.__getitem__) for texts in parts]
     ranked = [
