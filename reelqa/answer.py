@@ -26,6 +26,26 @@ class Evidence(BaseModel):
     frame_times_s: list[float] = []
     note: str = ""
     boxes: list[Box] = []
+    # The date and time at `start_s`, in ISO 8601; the date alone where no more is known.
+    recorded_at: str | None = Field(default=None, exclude_if=lambda moment: moment is None)
+
+
+class Coverage(BaseModel):
+    """How much of a library an answer drew on, where that is not all of it."""
+
+    videos: int
+    total_videos: int
+    seconds: dict[str, float]  # searched in each of frames, speech and text
+    total_s: float
+    undated: int = 0  # left out of a time range, as their recording time is unknown
+
+    def __str__(self) -> str:
+        shares = ", ".join(
+            f"{source} {int(100 * seconds / self.total_s) if self.total_s else 0}%"
+            for source, seconds in self.seconds.items()
+        )
+        undated = f" Left out, with no recording time: {self.undated}." if self.undated else ""
+        return f"Searched {self.videos} of {self.total_videos} videos ({shares} of their length).{undated}"
 
 
 class Usage(BaseModel):
@@ -64,6 +84,7 @@ class Answer(BaseModel):
     usage: Usage = Field(default_factory=Usage)
     trace: list[Step] = []
     error: str | None = Field(default=None, exclude_if=lambda message: message is None)
+    coverage: Coverage | None = Field(default=None, exclude_if=lambda coverage: coverage is None)
     _views: "dict[str, View]" = PrivateAttr(default_factory=dict)
 
     def citing(self, views: "Iterable[View]") -> Self:

@@ -1,29 +1,32 @@
 """The public API: a video or a folder of videos, with its models and memory."""
 
+import copy
 import threading
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
+from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
-from reelqa.agents.answering import cite
+from PIL.Image import Image
+
 from reelqa.answer import Answer, Evidence
-from reelqa.engine import Engine, checked_question, run_agent
+from reelqa.cluster import connect
+from reelqa.engine import Engine, checked_question
 from reelqa.errors import UsageError, VideoError
-from reelqa.progress import Notice, Progress, Report
+from reelqa.folders import asking, indexer, runs
+from reelqa.folders.finder import Finder, as_evidence, read_picture
+from reelqa.folders.shelf import Shelf, name_among
+from reelqa.progress import Notice, Report
+from reelqa.questions import read_questions
 from reelqa.spans import Span
-from reelqa.tools import Kit, retrieve, transcribe
-from reelqa.tools.indexing import frame_vectors, shots
+from reelqa.tools import Kit, transcribe
+from reelqa.tools.searchable import Source
 from reelqa.video.files import find_videos
+from reelqa.video.recording import Period
 from reelqa.video.view import Frame, View
 
-if TYPE_CHECKING:
-    from PIL.Image import Image
-
-T = TypeVar("T")
-
-_VIDEOS_TRIED = {"low": 1, "normal": 3, "high": 5}
+When = date | str | None  # a date, a datetime, or either in ISO 8601
 
 
 class Library:
@@ -43,16 +46,8 @@ class Library:
 
     def view(self, video: str | None = None) -> View:
         """One video: by its path in the folder, or by its file name with or without the extension."""
-        files = self.files()
-        names = (
-            [video] if video in files else [n for n in files if video in (None, Path(n).name, Path(n).stem)]
-        )
-        if len(names) != 1 or names[0] is None:
-            problem = f"{len(names)} videos match" if names else "No video matches"
-            known = ", ".join(map(str, (names or list(files))[:5]))
-            wanted = f" {video!r}" if video else ""
-            raise UsageError(f"{problem}{wanted} in {self.path}. Name one by its path, such as: {known}")
-        return self.engine.open(files[names[0]], names[0])
+        [(name, path)] = self._one(video).items()
+        return self.engine.open(path, name)
 
     def kit(self, video: str | None = None) -> Kit:
         """For calling a tool on its own: `caption(kit, kit.view.uniform(4))`."""
@@ -66,31 +61,23 @@ class Library:
         agent: str | None = None,
         video: str | None = None,
         within: Span | None = None,
+        since: When = None,
+        until: When = None,
+        indexed_only: bool = False,
         progress: Report | None = None,
         cancel: threading.Event | None = None,
     ) -> Answer:
-        """In a folder, the videos that match best are tried in turn until one gives a grounded answer."""
+        """In a folder, the videos that match best are tried in turn until one gives a grounded answer.
+
+        `since` and `until` bound the recording time. `indexed_only` leaves out what is not indexed yet.
+        """
         started = time.perf_counter()
         question, options = checked_question(question, options)
-        kits = self._kits(video, progress, cancel)
-        if within is not None:
-            kits = [replace(kit, view=view) for kit in kits if (view := kit.view.only([within])).regions]
-            if not kits:
-                raise UsageError(
-                    f"There is no video from {within[0]:g} s to {within[1]:g} s. Give an earlier time."
-                )
-        if len(kits) > 1:
-            ranked = self._each(kits, lambda kit: (retrieve(kit, question, 1)[0].score, kit))
-            kits = [kit for _, kit in sorted(ranked, key=lambda pair: -pair[0])]
-        answers = []
-        for kit in kits[: _VIDEOS_TRIED[self.engine.settings.effort]]:
-            answers.append(run_agent(kit, question, options, agent))
-            if answers[-1].grounded:
-                break
-        usage = answers[-1].usage.model_copy(update={"seconds": round(time.perf_counter() - started, 2)})
-        trace = [step for answer in answers for step in answer.trace]
-        best = answers[-1 if answers[-1].grounded else 0].model_copy(update={"usage": usage, "trace": trace})
-        return best.citing(kit.view for kit in kits)
+        period, shelf = Period.between(since, until), self._shelf(video, progress, cancel)
+        shelf.narrow(within, period)
+        answer = asking.ask(shelf, question, options, agent, indexed_only)
+        answer.usage.seconds = round(time.perf_counter() - started, 2)
+        return answer
 
     def describe(
         self,
@@ -127,83 +114,72 @@ class Library:
             for a, b, text in said
         ]
 
-    def frame(self, frame_index: int, *, video: str | None = None, max_side: int | None = None) -> "Image":
+    def frame(self, frame_index: int, *, video: str | None = None, max_side: int | None = None) -> Image:
         """One upright frame, by the index that evidence gives."""
         view = self.view(video)
         return view.image(Frame(frame_index, view.timeline.time_of(frame_index)), max_side)
 
     def search(
         self,
-        query: str,
+        query: str | Path | Image,
         k: int = 5,
         *,
         video: str | None = None,
+        since: When = None,
+        until: When = None,
+        indexed_only: bool = False,
         progress: Report | None = None,
         cancel: threading.Event | None = None,
     ) -> list[Evidence]:
-        """The moments that match best, best first."""
-        query, _ = checked_question(query)
+        """The moments that match best, best first. A `Path` names an image file; a `str` is always words."""
+        wanted = checked_question(query)[0] if isinstance(query, str) else read_picture(query)
         if k < 1:
             raise UsageError(f"k is {k}. Ask for at least one moment.")
-
-        def moments(kit: Kit) -> list[Evidence]:
-            return [cite(kit, hit.span, [hit.frame], hit.score) for hit in retrieve(kit, query, k)]
-
-        groups = self._each(self._kits(video, progress, cancel), moments)
-        found = [moment for group in groups for moment in group]
-        return sorted(found, key=lambda moment: -moment.score)[:k]
+        period, shelf = Period.between(since, until), self._shelf(video, progress, cancel)
+        shelf.narrow(None, period)
+        sources: list[Source] = [*indexer.SOURCES] if isinstance(wanted, str) else ["frames"]
+        indexer.prepare(shelf, sources, indexed_only)
+        if isinstance(wanted, str):
+            sources.append("captions")
+        matches = Finder(shelf, wanted, indexed_only).matches(sources, k, k)
+        if coverage := indexer.coverage(shelf, indexed_only):
+            shelf.report(Notice(str(coverage)))
+        return [as_evidence(shelf, match) for match in matches[:k]]
 
     def index(
         self,
         video: str | None = None,
         *,
+        scheduler: str | None = None,
         progress: Report | None = None,
         cancel: threading.Event | None = None,
     ) -> dict[str, int]:
         """Index now what `ask` and `search` would index on demand. Returns each video's number of shots."""
+        with connect(self.engine, scheduler) as cluster:
+            shelf = self._shelf(video, progress, cancel)
+            indexer.index(shelf, cluster=cluster)
+        return {entry.name: shelf.mark(entry, "frames").found for entry in shelf}
 
-        def build(kit: Kit) -> tuple[str, int]:
-            return kit.view.name, len(frame_vectors(kit, [shot.frame for shot in shots(kit)]))
+    def run(
+        self,
+        questions: Path | str,
+        out: Path | str,
+        *,
+        agent: str | None = None,
+        scheduler: str | None = None,
+    ) -> list[dict[str, Any]]:
+        """Answer a questions file into a JSON Lines file, or resume doing so. Returns the rows, in order."""
+        engine = copy.copy(self.engine)
+        engine.settings = engine.settings.model_copy(update={"agent": agent} if agent else {})
+        return runs.run(
+            engine, self.path, self.files(), read_questions(Path(questions)), Path(out), scheduler
+        )
 
-        return dict(self._each(self._kits(video, progress, cancel), build))
+    def _one(self, video: str | None) -> dict[str, Path]:
+        files = self.files()
+        name = name_among(files, video, self.path)
+        return {name: files[name]}
 
-    def _kits(
-        self, video: str | None = None, progress: Report | None = None, cancel: threading.Event | None = None
-    ) -> list[Kit]:
-        """A kit for each readable video, all on one count of calls."""
-        report = progress or self.engine.report
-        views = []
-        if video is not None or not self.path.is_dir():
-            views.append(self.view(video))
-        else:
-            for name, path in self.files().items():
-                try:
-                    views.append(self.engine.open(path, name))
-                except VideoError as error:
-                    report(Notice(f"Skipped: {error}"))
-        if not views:
-            raise VideoError(f"There are no readable videos in {self.path}. Name a folder that holds some.")
-        for view in views:
-            if view.timeline.damage:
-                report(Notice(f"{view.name}: {view.timeline.damage}"))
-        first = self.engine.kit(views[0], progress, cancel)
-        return [replace(first, view=view, calls=[]) for view in views]
-
-    def _each(self, kits: list[Kit], work: Callable[[Kit], T]) -> list[T]:
-        """Work through videos. One that fails is reported and the rest go on."""
-        results, report = [], kits[0].report
-        total_s, done_s = sum(kit.view.timeline.duration_s for kit in kits), 0.0
-        for kit in kits:
-            if len(kits) > 1:
-                report(Progress("All videos", done_s, total_s, "seconds"))
-            try:
-                results.append(work(kit))
-            except VideoError as error:
-                if not results and kit is kits[-1]:
-                    raise
-                report(Notice(f"Skipped: {error}"))
-            finally:
-                kit.view.close()
-            done_s += kit.view.timeline.duration_s
-        report(Progress("All videos", total_s, total_s, "seconds"))
-        return results
+    def _shelf(self, video: str | None, progress: Report | None, cancel: threading.Event | None) -> Shelf:
+        files = self.files() if video is None else self._one(video)
+        return Shelf(self.engine, self.path, files, progress, cancel)

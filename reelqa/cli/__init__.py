@@ -12,6 +12,8 @@ from reelqa.cli.describe import describe
 from reelqa.cli.doctor import doctor
 from reelqa.cli.eval import evaluate
 from reelqa.cli.judge import judge
+from reelqa.cli.memory import memory
+from reelqa.cli.run import run
 from reelqa.cli.score import score
 from reelqa.cli.serve import mcp, serve
 from reelqa.errors import ReelqaError, UsageError
@@ -26,6 +28,7 @@ app = typer.Typer(
 app.command()(ask)
 app.command()(search)
 app.command()(index)
+app.command()(run)
 app.command()(describe)
 app.command()(chat)
 app.command()(serve)
@@ -34,6 +37,7 @@ app.command("eval")(evaluate)
 app.command()(score)
 app.command()(judge)
 app.command()(compare)
+app.add_typer(memory, name="memory")
 app.command()(doctor)
 
 

@@ -1,12 +1,17 @@
 """ask, search and index."""
 
 import json
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from reelqa.cli.options import AsJson, VideosPath, with_settings
+from reelqa.cli.scope import IndexedOnly, Scheduler, Since, Until
+from reelqa.errors import UsageError
+
+_IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff")
 
 
 @with_settings
@@ -16,6 +21,9 @@ def ask(
     option: Annotated[
         list[str] | None, typer.Option("--option", "-o", help="An option; repeat for each.")
     ] = None,
+    since: Since = None,
+    until: Until = None,
+    indexed_only: IndexedOnly = False,
     as_json: AsJson = False,
     trace: Annotated[bool, typer.Option("--trace", help="Show every call and its result.")] = False,
     report: Annotated[
@@ -32,7 +40,8 @@ def ask(
     if report:
         check_destination(report)
     with Reporter(trace=trace) as reporter:
-        answer = Library(path, progress=reporter, **settings).ask(question, option or ())
+        library = Library(path, progress=reporter, **settings)
+        answer = library.ask(question, option or (), since=since, until=until, indexed_only=indexed_only)
     if as_json:
         print(json.dumps(answer.model_dump()))
     else:
@@ -44,18 +53,28 @@ def ask(
 @with_settings
 def search(
     path: VideosPath,
-    query: str,
+    query: Annotated[str | None, typer.Argument(help="Words, or the name of an image file.")] = None,
+    image: Annotated[Path | None, typer.Option(help="Find what looks like this picture.")] = None,
     k: Annotated[int, typer.Option("-k", help="How many moments.")] = 5,
+    since: Since = None,
+    until: Until = None,
+    indexed_only: IndexedOnly = False,
     as_json: AsJson = False,
     *,
     settings: dict[str, Any],
 ) -> None:
-    """List the moments that best match a description."""
+    """List the moments that best match words or a picture, in frames, speech, text and captions."""
     from reelqa import Library
     from reelqa.cli.terminal import Reporter, evidence_lines
 
+    if (query is None) == (image is None):
+        raise UsageError("Give either words to search for or --image FILE.")
+    wanted = image or query or ""
+    if query and query.lower().endswith(_IMAGE_SUFFIXES) and os.path.isfile(query):  # noqa: PTH113
+        wanted = Path(query)
     with Reporter() as reporter:
-        moments = Library(path, progress=reporter, **settings).search(query, k)
+        library = Library(path, progress=reporter, **settings)
+        moments = library.search(wanted, k, since=since, until=until, indexed_only=indexed_only)
     if as_json:
         print(json.dumps([moment.model_dump() for moment in moments]))
     else:
@@ -66,6 +85,7 @@ def search(
 @with_settings
 def index(
     paths: Annotated[list[Path], typer.Argument(help="Videos or folders.", metavar="PATH...")],
+    scheduler: Scheduler = None,
     *,
     settings: dict[str, Any],
 ) -> None:
@@ -75,7 +95,8 @@ def index(
 
     with Reporter() as reporter:
         engine = Engine(progress=reporter, **settings)
-        indexed = [library.index() for library in [Library(path, engine=engine) for path in paths]]
+        libraries = [Library(path, engine=engine) for path in paths]
+        indexed = [library.index(scheduler=scheduler) for library in libraries]
     for shots in indexed:
         for name, count in shots.items():
             print(plain(f"{name}: {count} shots"))

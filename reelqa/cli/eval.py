@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from reelqa.cli.options import AsJson, with_settings
+from reelqa.cli.scope import Scheduler
 
 
 @with_settings
@@ -24,6 +25,7 @@ def evaluate(
     skip_missing: Annotated[
         bool, typer.Option("--skip-missing", help="Leave out questions whose video is missing.")
     ] = False,
+    scheduler: Scheduler = None,
     as_json: AsJson = False,
     *,
     settings: dict[str, Any],
@@ -45,6 +47,7 @@ def evaluate(
             limit=limit,
             seed=seed,
             skip_missing=skip_missing,
+            scheduler=scheduler,
             progress=reporter,
             **settings,
         )

@@ -91,7 +91,10 @@ def evidence_lines(evidence: Sequence[Evidence]) -> list[str]:
     lines = []
     for item in evidence:
         frames = f"frames {', '.join(map(str, item.frame_indices))}" if item.frame_indices else ""
-        parts = [item.video, f"{clock(item.start_s, 1)}-{clock(item.end_s, 1)}", frames, item.note]
+        span = f"{clock(item.start_s, 1)}-{clock(item.end_s, 1)}"
+        recorded = item.recorded_at and f"recorded {item.recorded_at[:19].replace('T', ' ')}"
+        note = item.note if item.kind == "frames" else f'{item.kind}: "{item.note}"'
+        parts = [item.video, span, recorded, frames, " ".join(note.split())]
         lines.append(plain("  ".join(part for part in parts if part)))
     return lines
 
@@ -107,3 +110,5 @@ def print_answer(answer: Answer) -> None:
     out.print(headline)
     for line in evidence_lines(answer.evidence):
         out.print(f"  {line}")
+    if answer.coverage:
+        out.print(str(answer.coverage), style="yellow")

@@ -2,17 +2,15 @@
 
 import copy
 import threading
-import time
 from collections.abc import Sequence
-from contextlib import closing
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from reelqa.answer import Answer, Step
-from reelqa.batch import Task, failure, has_failed, run_batch
-from reelqa.engine import Engine, run_agent
+from reelqa.batch import has_failed, run_batch
+from reelqa.cluster import connect
+from reelqa.engine import Engine
 from reelqa.errors import DataError, UsageError
 from reelqa.evals import provenance, sources
 from reelqa.evals.datasets import Dataset, get_dataset
@@ -28,9 +26,10 @@ from reelqa.evals.run_folder import (
     write_json,
 )
 from reelqa.graphs import load_agent
-from reelqa.journal import Row, open_journal, replace_file
+from reelqa.journal import open_journal, replace_file
 from reelqa.memory.results import digest
-from reelqa.progress import Event, Notice
+from reelqa.progress import Notice
+from reelqa.tasks import Asked, cluster_tasks, local_tasks
 
 _EGOSCHEMA_CONTEXT_FRAMES = 30
 _MOST_NAMED = 20
@@ -48,6 +47,7 @@ def evaluate(
     seed: int = 0,
     skip_missing: bool = False,
     agent: str | None = None,
+    scheduler: str | None = None,
     engine: Engine | None = None,
     **settings: Any,
 ) -> Run:
@@ -88,7 +88,16 @@ def evaluate(
         "seed": seed,
     }
     about["skipped_videos"] = sorted(missing) if skip_missing else []
-    return run_items(engine, benchmark, items, source.view_of, Path(out), view=source.label, about=about)
+    return run_items(
+        engine,
+        benchmark,
+        items,
+        source.view_of,
+        Path(out),
+        view=source.label,
+        about=about,
+        scheduler=scheduler,
+    )
 
 
 def run_items(
@@ -101,6 +110,7 @@ def run_items(
     view: str,
     agent: str | None = None,
     about: dict[str, Any] | None = None,
+    scheduler: str | None = None,
 ) -> Run:
     """Answer any items on any views, or resume doing so.
 
@@ -126,7 +136,15 @@ def run_items(
     is_new = not (out / RECORD).exists()
     if is_new and out.is_dir() and any(path.name[0] != "." and path.stat().st_size for path in out.iterdir()):
         raise UsageError(f"{out} holds other files, which a run could overwrite. Give a new folder as --out.")
-    with open_journal(out / ANSWERS) as journal:
+    questions = [Asked(i.id, i.video, i.question, i.options, partial(view_of, i)) for i in items]
+    noting = threading.Lock()
+
+    def note(used: dict[str, Any]) -> None:
+        with noting:
+            record.update({section: record[section] | versions for section, versions in used.items()})
+            write_json(out / RECORD, record)
+
+    with connect(engine, scheduler) as cluster, open_journal(out / ANSWERS) as journal:
         earlier = {} if is_new else read_record(out)
         if earlier and not all(map(has_failed, journal.rows.values())):
             provenance.require_same(out, earlier, record, engine)
@@ -135,10 +153,13 @@ def run_items(
             journal.rewrite([])  # nothing but failures, so nothing is lost
         write_json(out / RECORD, record)
         replace_file(out / QUESTIONS, question_lines(items))
-        watched = provenance.recording(engine, out, record)
-        tasks = [Task(item.id, item.video, partial(_answer, watched, item, view_of)) for item in items]
+        if cluster:
+            tasks, workers = cluster_tasks(cluster, questions, journal, _watched, note), cluster.slots
+        else:
+            watched = provenance.recording(engine, out, record)
+            tasks, workers = local_tasks(watched, questions), engine.settings.concurrency
         try:
-            run_batch(tasks, journal, engine.settings.concurrency, engine.report, "Answering")
+            run_batch(tasks, journal, workers, engine.report, "Answering")
         finally:
             journal.rewrite(item.id for item in items)
             run = Run(out, record, items, journal.rows)
@@ -162,26 +183,7 @@ def _suited(engine: Engine, dataset: Dataset, items: Sequence[Item], agent: str 
     return suited
 
 
-def _answer(engine: Engine, item: Item, view_of: sources.ViewOf, cancel: threading.Event) -> Row:
-    started = time.perf_counter()
-    steps: list[Step] = []
-
-    def report(event: Event) -> None:
-        if isinstance(event, Step):
-            steps.append(event)
-        elif isinstance(event, Notice):
-            engine.report(event)
-
-    kit = None
-    try:
-        with closing(view_of(item)) as view:
-            kit = engine.kit(view, report, cancel)
-            return run_agent(kit, item.question, item.options).model_dump(mode="json")
-    except Exception as error:
-        answer = Answer(question=item.question, trace=steps)
-        if kit:  # a failure keeps its cost, and the calls that led to it
-            answer.usage = kit.meter.usage.model_copy(
-                update={"seconds": round(time.perf_counter() - started, 2)}
-            )
-            answer.trace += [Step(stage="failed", calls=kit.calls)] if kit.calls else []
-        return answer.model_dump(mode="json") | failure(error)
+def _watched(engine: Engine) -> tuple[Engine, dict[str, Any]]:
+    """On a worker: its engine, and the models and prompts that it goes on to use."""
+    used: dict[str, Any] = {"models": {}, "prompts": {}}
+    return provenance.recording(engine, engine.memory.home, used), used

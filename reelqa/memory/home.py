@@ -2,8 +2,10 @@
 
 import json
 import os
-from collections.abc import Mapping
+import threading
+from collections.abc import Callable, Hashable, Mapping
 from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -14,8 +16,51 @@ from reelqa.models.protocols import Vectors
 from reelqa.video.files import content_id
 from reelqa.video.timeline import Timeline
 
+T = TypeVar("T")
 ShotRow = tuple[int, float, float]  # key frame's index, start, end
 NoteRow = tuple[float, float, str]  # start, end, text
+
+KEEP_MARK = (
+    "INSERT INTO indexed VALUES (?, ?, ?, ?) ON CONFLICT (video_id, recipe) DO UPDATE "
+    "SET until_s = excluded.until_s, count = excluded.count WHERE excluded.until_s > until_s"
+)
+
+
+class Mark(NamedTuple):
+    until_s: float = 0.0
+    found: int = 0  # shots or passages
+
+
+def place_and_stamp(path: Path) -> tuple[bytes, str]:
+    """Where a file really is, and a text that changes when the file does."""
+    try:
+        facts = path.stat()
+    except OSError as error:
+        raise VideoError(f"{path} cannot be opened: {error.strerror}. Check the path.") from error
+    # The change time catches a file that was overwritten with its modification time kept.
+    return os.fsencode(os.path.realpath(path)), f"{facts.st_size}/{facts.st_mtime_ns}/{facts.st_ctime_ns}"
+
+
+class Recent:
+    """A few values that stay in this process between questions."""
+
+    def __init__(self, most: int) -> None:
+        self._values: dict[Hashable, Any] = {}
+        self._most, self._lock = most, threading.Lock()
+
+    def get(self, key: Hashable, make: Callable[[], T]) -> T:
+        value: T | None = self._values.get(key)
+        value = make() if value is None else value
+        with self._lock:
+            self._values.pop(key, None)
+            self._values[key] = value
+            if len(self._values) > self._most:
+                del self._values[next(iter(self._values))]
+        return value
+
+    def clear(self) -> None:
+        with self._lock:
+            self._values.clear()
 
 
 class Memory:
@@ -30,16 +75,11 @@ class Memory:
             ) from error
         self.store = Store(self.home / "store.sqlite")
         self.results = Results(self.home / "cache", int(cache_gb * 1e9))
+        self.recent_shots, self.recent_catalogues = Recent(16), Recent(6)
 
     def identify(self, path: Path) -> tuple[str, Timeline]:
         """The content id and timeline of a file, which is read only if it changed."""
-        try:
-            facts = path.stat()
-        except OSError as error:
-            raise VideoError(f"{path} cannot be opened: {error.strerror}. Check the path.") from error
-        # The change time catches a file that was overwritten with its modification time kept.
-        stamp = f"{facts.st_size}/{facts.st_mtime_ns}/{facts.st_ctime_ns}"
-        place = os.fsencode(path.resolve())
+        place, stamp = place_and_stamp(path)
         known = self.store.read("SELECT video_id FROM files WHERE path = ? AND stamp = ?", place, stamp)
         video_id = known[0][0] if known else content_id(path)
         if stored := self.store.read("SELECT timeline FROM videos WHERE video_id = ?", video_id):
@@ -50,7 +90,13 @@ class Memory:
             timeline = probe(path)
             self.store.write("INSERT OR IGNORE INTO videos VALUES (?, ?)", [(video_id, timeline.to_bytes())])
         if not known:
-            self.store.write("INSERT OR REPLACE INTO files VALUES (?, ?, ?)", [(place, stamp, video_id)])
+            with self.store.transaction():
+                self.store.write(
+                    "INSERT OR IGNORE INTO former_files SELECT path, video_id FROM files "
+                    "WHERE path = ? AND video_id != ?",
+                    [(place, video_id)],
+                )
+                self.store.write("INSERT OR REPLACE INTO files VALUES (?, ?, ?)", [(place, stamp, video_id)])
         return video_id, timeline
 
     def shots(self, video_id: str, recipe: str) -> list[ShotRow] | None:
@@ -84,3 +130,23 @@ class Memory:
     def keep_notes(self, video_id: str, kind: str, source: str, notes: list[NoteRow]) -> None:
         rows = [(video_id, kind, source, *note) for note in notes]
         self.store.write("INSERT OR IGNORE INTO notes VALUES (?, ?, ?, ?, ?, ?)", rows)
+
+    def captions(self, video_id: str) -> list[tuple[float, str]]:
+        """Every remembered caption with its time, whichever model wrote it."""
+        return self.store.read(
+            "SELECT DISTINCT start_s, text FROM notes WHERE (video_id, kind) = (?, 'caption') ORDER BY 1, 2",
+            video_id,
+        )
+
+    def caption_count(self, video_id: str) -> int:
+        return sum(
+            row[0] for row in self.store.read("SELECT count FROM captioned WHERE video_id = ?", video_id)
+        )
+
+    def marks(self, video_id: str) -> dict[str, Mark]:
+        """How far each source of a video is indexed, by recipe."""
+        rows = self.store.read("SELECT recipe, until_s, count FROM indexed WHERE video_id = ?", video_id)
+        return {recipe: Mark(until_s, count) for recipe, until_s, count in rows}
+
+    def keep_mark(self, video_id: str, recipe: str, mark: Mark) -> None:
+        self.store.write(KEEP_MARK, [(video_id, recipe, *mark)])

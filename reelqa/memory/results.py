@@ -2,15 +2,21 @@
 
 import hashlib
 import json
+import shutil
 import sqlite3
-from collections.abc import Iterator
-from contextlib import contextmanager
+import threading
+from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import diskcache
 
 from reelqa.errors import StoreError
+
+T = TypeVar("T")
+
+_DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 
 
 def digest(*parts: object) -> str:
@@ -28,36 +34,86 @@ class _BytesOnly(diskcache.Disk):  # type: ignore[misc]
 
 
 class Results:
-    """Bytes by key. Past its size limit the oldest entries go."""
+    """Bytes by key. Past its size limit the oldest entries go. A damaged cache starts again, empty."""
 
     def __init__(self, folder: Path, size_limit: int) -> None:
-        self.folder = folder
-        with self._guarded():
-            self._cache = diskcache.Cache(str(folder), disk=_BytesOnly, size_limit=size_limit, tag_index=True)
+        self.folder, self.size_limit = folder, size_limit
+        self._cache: Any = None
+        self._opening = threading.Lock()
+        self._use(lambda _: None)
 
     def get(self, key: str) -> bytes | None:
-        with self._guarded():
-            stored = self._cache.get(key, retry=True)
+        stored = self._use(lambda cache: cache.get(key, retry=True))
         # An entry cut short by a crash, or damaged on disk, is a miss.
-        return stored[8:] if isinstance(stored, bytes) and stored[:8] == _checksum(stored[8:]) else None
+        is_sound = isinstance(stored, bytes) and stored[:8] == _checksum(memoryview(stored)[8:])
+        return stored[8:] if is_sound else None
 
     def put(self, key: str, value: bytes, video_id: str = "") -> None:
-        with self._guarded():
-            self._cache.set(key, _checksum(value) + value, tag=video_id, retry=True)
+        self._use(lambda cache: cache.set(key, _checksum(value) + value, tag=video_id, retry=True))
+
+    def evict(self, video_id: str) -> None:
+        self._use(lambda cache: cache.evict(video_id, retry=True))
 
     def size_bytes(self) -> int:
-        return int(self._cache.volume())
+        return int(self._use(lambda cache: cache.volume()))
 
-    @contextmanager
-    def _guarded(self) -> Iterator[None]:
+    def sizes_by_video(self) -> dict[str, int]:
+        return dict(self._sql("SELECT tag, sum(size + coalesce(length(value), 0)) FROM Cache GROUP BY tag"))
+
+    def scrub(self) -> None:
+        """Leave no trace of evicted entries in the files."""
+        self._sql("VACUUM")
+        self._sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def repair(self) -> bool:
+        """Whether anything had to be dropped."""
+        if self._sql("PRAGMA integrity_check") != [("ok",)]:
+            self._discard(self._cache)
+            return True
+        keys = [key for (key,) in self._sql("SELECT key FROM Cache")]
+        spoiled = [key for key in keys if self.get(key) is None]
+        self._use(lambda cache: [cache.delete(key, retry=True) for key in spoiled])
+        return bool(spoiled)
+
+    def _sql(self, statement: str) -> list[Any]:
+        def run(_: Any) -> list[Any]:
+            with closing(sqlite3.connect(self.folder / diskcache.core.DBNAME, timeout=60)) as database:
+                return database.execute(statement).fetchall()
+
+        return self._use(run)
+
+    def _use(self, action: Callable[[Any], T]) -> T:
+        cache = None
         try:
-            yield
+            try:
+                return action(cache := self._open())
+            except sqlite3.DatabaseError as error:
+                if not getattr(error, "sqlite_errorname", "").startswith(_DAMAGE):
+                    raise
+                self._discard(cache)
+                return action(self._open())
         except (OSError, sqlite3.Error) as error:
             raise StoreError(
-                f"The cache {self.folder} failed: {error}. Check the disk's free space; if the cache is "
-                "damaged, delete that folder, and it will be rebuilt."
+                f"The cache {self.folder} failed: {error}. Check the disk's free space and the folder's "
+                "permissions, or delete that folder: it will be rebuilt."
             ) from error
 
+    def _open(self) -> Any:
+        with self._opening:
+            if self._cache is None:
+                self._cache = diskcache.Cache(
+                    str(self.folder), disk=_BytesOnly, size_limit=self.size_limit, tag_index=True
+                )
+            return self._cache
 
-def _checksum(value: bytes) -> bytes:
+    def _discard(self, damaged: Any) -> None:
+        with self._opening:
+            if self._cache is damaged:  # else another thread has replaced it
+                if damaged is not None:
+                    damaged.close()
+                self._cache = None
+                shutil.rmtree(self.folder, ignore_errors=True)
+
+
+def _checksum(value: bytes | memoryview) -> bytes:
     return hashlib.sha256(value).digest()[:8]

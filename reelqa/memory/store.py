@@ -27,6 +27,29 @@ MIGRATIONS: list[list[str]] = [
             source TEXT NOT NULL, start_s REAL NOT NULL, end_s REAL NOT NULL, text TEXT NOT NULL,
             UNIQUE (video_id, kind, source, start_s))""",
     ],
+    [
+        """CREATE TABLE headers (
+            video_id TEXT PRIMARY KEY REFERENCES videos ON DELETE CASCADE, duration_s REAL NOT NULL,
+            needs_hearing INTEGER NOT NULL, created TEXT)""",
+        """CREATE TABLE indexed (
+            video_id TEXT NOT NULL REFERENCES videos ON DELETE CASCADE, recipe TEXT NOT NULL,
+            until_s REAL NOT NULL, count INTEGER NOT NULL, PRIMARY KEY (video_id, recipe))""",
+        # What a path held before it was overwritten, so that forgetting the path forgets that too.
+        """CREATE TABLE former_files (
+            path BLOB NOT NULL, video_id TEXT NOT NULL REFERENCES videos ON DELETE CASCADE,
+            PRIMARY KEY (path, video_id))""",
+        """CREATE TABLE captioned (
+            video_id TEXT PRIMARY KEY REFERENCES videos ON DELETE CASCADE, count INTEGER NOT NULL)""",
+        "INSERT INTO captioned SELECT video_id, count(*) FROM notes WHERE kind = 'caption' GROUP BY 1",
+        """CREATE TRIGGER count_captions AFTER INSERT ON notes WHEN new.kind = 'caption' BEGIN
+            INSERT INTO captioned VALUES (new.video_id, 1)
+            ON CONFLICT (video_id) DO UPDATE SET count = count + 1; END""",
+        """CREATE TABLE worded (
+            id INTEGER PRIMARY KEY, video_id TEXT NOT NULL REFERENCES videos ON DELETE CASCADE,
+            member TEXT NOT NULL UNIQUE)""",
+        "CREATE VIRTUAL TABLE words USING fts5(text, tokenize = 'porter unicode61 remove_diacritics 2')",
+        "CREATE TRIGGER drop_words AFTER DELETE ON worded BEGIN DELETE FROM words WHERE rowid = old.id; END",
+    ],
 ]
 
 

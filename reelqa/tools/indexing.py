@@ -1,26 +1,25 @@
 """The coarse index: a video cut into shots, with one embedded key frame each."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from reelqa import spans
+from reelqa.memory.home import ShotRow
 from reelqa.models.protocols import Vectors
-from reelqa.progress import Progress
+from reelqa.progress import Notice, Progress
 from reelqa.spans import Span
+from reelqa.tools.cutting import coarse_groups, fine_groups, thumbnail
 from reelqa.tools.kit import Kit
-from reelqa.video.view import Frame
+from reelqa.video.view import Frame, View
 
-_RECIPE = "changes-1"
+RECIPE = "changes-1"
+_STRETCH_S = 200
 _BATCH = 32
-_THUMBNAIL = (32, 18)
-# Differences between thumbnails, in levels of 255.
-_CHANGED = 12  # in the cell that changed most, so that a small object counts
-_CUT = 20  # on average
-# One frame in 4 s retrieves as well as every second does, while things move on smoothly.
-_SMOOTH_SHOT_SAMPLES = 4
+CPU_COST = 0.05  # seconds of work for a second of busy video, with the default embedder on two cores
+_ANNOUNCED_S = 1200
 
 
 @dataclass(frozen=True)
@@ -29,17 +28,16 @@ class Shot:
     span: Span
 
 
-def shots(kit: Kit) -> list[Shot]:
+def shots(kit: Kit, within: Span | None = None) -> list[Shot]:
     """Static stretches become one shot; anything that moves gets a shot every few seconds."""
     view = kit.view
-    if not kit.has_pixels:
-        return [Shot(frame, (frame.time_s, frame.time_s + 1)) for frame in view.samples]
-    rows = kit.memory.shots(view.video_id, _RECIPE + view.key)
-    if rows is None:
-        found = list(_find_shots(kit))
-        rows = [(shot.frame.index, *shot.span) for shot in found]
-        kit.memory.keep_shots(view.video_id, _RECIPE + view.key, rows)
-    return [Shot(Frame(index, view.timeline.time_of(index)), (start, end)) for index, start, end in rows]
+    start, end = within or view.extent
+    if kit.has_pixels:
+        rows = _stored_shots(kit, [part for part in _parts(view) if _overlaps(part.extent, start, end)])
+        found = [Shot(Frame(index, view.timeline.time_of(index)), (a, b)) for index, a, b in rows]
+    else:
+        found = [Shot(frame, (frame.time_s, frame.time_s + 1)) for frame in view.samples]
+    return found if within is None else [shot for shot in found if _overlaps(shot.span, start, end)]
 
 
 def frame_vectors(kit: Kit, frames: Sequence[Frame]) -> Vectors:
@@ -68,32 +66,44 @@ def frame_vectors(kit: Kit, frames: Sequence[Frame]) -> Vectors:
     return np.stack([known[index] for index in wanted])
 
 
-def _find_shots(kit: Kit) -> Iterator[Shot]:
-    view = kit.view
-    groups: list[list[Frame]] = []
-    opening: Any = None
-    previous: Any = None
-    last_motion, was_still = 0.0, False
-    for number, frame in enumerate(view.samples):
-        kit.meter.check_cancelled()
-        kit.report(Progress(f"Scanning {view.name}", number, len(view.samples), "seconds"))
-        thumbnail = np.asarray(view.image(frame, 128).resize(_THUMBNAIL, 4), np.float32)  # 4: box filter
-        if opening is None:
-            starts = True
-        else:
-            changed = np.abs(thumbnail - opening).mean(-1).max() > _CHANGED
-            motion = float(np.abs(thumbnail - previous).mean())
-            is_cut = motion > _CUT + 1.5 * last_motion
-            starts = is_cut or (changed and (was_still or len(groups[-1]) >= _SMOOTH_SHOT_SAMPLES))
-            last_motion, was_still = motion, not changed
-        if starts:
-            groups.append([])
-            opening = thumbnail
-        groups[-1].append(frame)
-        previous = thumbnail
-    kit.report(Progress(f"Scanning {view.name}", len(view.samples), len(view.samples), "seconds"))
-    edges = [view.extent[0], *(round(group[0].time_s - 0.5, 2) for group in groups[1:]), view.extent[1]]
+def _overlaps(span: Span, start: float, end: float) -> bool:
+    return span[0] < end and start < span[1]
+
+
+def _parts(view: View) -> list[View]:
+    """Stretches on a fixed grid, each scanned alone: views share those that they show whole."""
+    cells = range(int(view.extent[0] // _STRETCH_S), math.ceil(view.extent[1] / _STRETCH_S))
+    if view.shuffle_seed is not None:  # a part of it would be shuffled in another way
+        return [view] if view.regions else []
+    parts = (view.only([(float(cell * _STRETCH_S), float((cell + 1) * _STRETCH_S))]) for cell in cells)
+    return [part for part in parts if part.regions]
+
+
+def _stored_shots(kit: Kit, parts: Sequence[View]) -> Iterator[ShotRow]:
+    video_id, task = kit.view.video_id, f"Scanning {kit.view.name}"
+    stored = [kit.memory.shots(video_id, RECIPE + part.key) for part in parts]
+    total = sum(len(part.samples) for part, rows in zip(parts, stored, strict=True) if rows is None)
+    if total > _ANNOUNCED_S:
+        length, wait = spans.clock(total), math.ceil(total * CPU_COST / 60)
+        kit.report(Notice(f"Indexing {length} of {kit.view.name}: about {wait} min on two CPU cores."))
+    done = 0
+    for part, rows in zip(parts, stored, strict=True):
+        if rows is None:
+            thumbnails = []
+            for frame in part.samples:
+                kit.meter.check_cancelled()
+                thumbnails.append(thumbnail(kit.view.image(frame, 128)))
+                kit.report(Progress(task, done := done + 1, total, "seconds"))
+            rows = list(_cut(part, np.stack(thumbnails)))
+            kit.memory.keep_shots(video_id, RECIPE + part.key, rows)
+        yield from rows
+
+
+def _cut(view: View, thumbnails: Vectors) -> Iterator[ShotRow]:
+    groups = (fine_groups if view.timeline.duration_s <= _STRETCH_S else coarse_groups)(thumbnails)
+    starts = (round(view.samples[group.first].time_s - 0.5, 2) for group in groups[1:])
+    edges = [view.extent[0], *starts, view.extent[1]]
     for group, start, end in zip(groups, edges, edges[1:], strict=False):
-        key = group[(len(group) - 1) // 2]
+        key = view.samples[group.key]
         pieces = spans.intersect(view.regions, [(min(start, key.time_s), max(end, key.time_s + 0.01))])
-        yield Shot(key, next(piece for piece in pieces if piece[1] > key.time_s))
+        yield key.index, *next(piece for piece in pieces if piece[1] > key.time_s)

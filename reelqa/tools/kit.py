@@ -34,6 +34,9 @@ class Kit:
     report: Report
     calls: list[Call] = field(default_factory=list)
 
+    def __post_init__(self) -> None:
+        self.meter = self.meter.about(self.view.video_id)
+
     @property
     def has_pixels(self) -> bool:
         return self.view.captions is None

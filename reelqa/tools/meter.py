@@ -1,5 +1,6 @@
 """The one gate that every model call passes: it answers from memory, counts, and enforces caps."""
 
+import copy
 import json
 import threading
 from collections.abc import Callable, Sequence
@@ -21,6 +22,13 @@ class Meter:
         self.usage = Usage()
         self._results, self._settings, self._cancel = results, settings, cancel
         self._seen: set[str] = set()
+        self._video_id = ""
+
+    def about(self, video_id: str) -> "Meter":
+        """On the same count. What it keeps is forgotten with that video, as even a text may quote it."""
+        meter = copy.copy(self)
+        meter._video_id = video_id
+        return meter
 
     def check_cancelled(self) -> None:
         if self._cancel and self._cancel.is_set():
@@ -56,7 +64,7 @@ class Meter:
             self.usage.input_tokens += reply.input_tokens
             self.usage.output_tokens += reply.output_tokens
             stored[key] = data = json.dumps([reply.text, reply.logprobs]).encode()
-            self._results.put(key, data, prompt.pictures[0].video_id if prompt.pictures else "")
+            self._results.put(key, data, prompt.pictures[0].video_id if prompt.pictures else self._video_id)
             self.check_cancelled()
         rows = [json.loads(stored[key] or b"") for key in keys]
         return [Reply(text, logprobs and tuple(logprobs)) for text, logprobs in rows]
@@ -68,7 +76,7 @@ class Meter:
         self.count(len(missing), len(stored) - len(missing))
         for text, vector in zip(missing, embedder.embed_texts(missing) if missing else (), strict=True):
             stored[text] = data = vector.astype("<f4").tobytes()
-            self._results.put(keys[text], data)
+            self._results.put(keys[text], data, self._video_id)
         return np.stack([np.frombuffer(stored[text] or b"", "<f4") for text in texts])
 
     def detect(self, detector: Detector, picture: Picture, label: str) -> list[Detection]:

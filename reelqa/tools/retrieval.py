@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from reelqa.memory.vectors import nearest
 from reelqa.models.protocols import Vectors
 from reelqa.spans import Span
-from reelqa.tools.indexing import frame_vectors, shots
+from reelqa.tools.indexing import Shot, frame_vectors, shots
 from reelqa.tools.kit import Kit, indices
 from reelqa.video.view import Frame, spread
 
@@ -24,11 +26,27 @@ def query_vectors(kit: Kit, queries: Sequence[str]) -> Vectors:
     return kit.meter.embed_texts(kit.models.embedder if kit.has_pixels else kit.models.text_embedder, queries)
 
 
+def embedded_shots(kit: Kit, within: Span | None = None) -> tuple[list[Shot], Vectors]:
+    """The shots that overlap `within`, and a row for each. Indexes no more of the video than that takes."""
+    view, loaded = kit.view, False
+
+    def load() -> tuple[list[Shot], Vectors]:
+        nonlocal loaded
+        found, loaded = shots(kit, within), True
+        return found, frame_vectors(kit, [s.frame for s in found]) if found else np.empty((0, 0), np.float32)
+
+    if not kit.has_pixels:
+        return load()
+    key = (view.video_id, view.key, kit.models.embedder.id, within and tuple(within))
+    found, vectors = kit.memory.recent_shots.get(key, load)
+    kit.meter.count(0, 0 if loaded else len(found))
+    return found, vectors
+
+
 def retrieve(kit: Kit, query: str, count: int = 5, within: Span | None = None) -> list[Hit]:
     """The shots that match best, best first. Indexes the video if that has not been done."""
-    start, end = within or kit.view.extent
-    candidates = [shot for shot in shots(kit) if shot.span[0] < end and start < shot.span[1]]
-    ranked = _rank(kit, query, [shot.frame for shot in candidates], count)
+    candidates, vectors = embedded_shots(kit, within)
+    ranked = nearest(vectors, query_vectors(kit, [query])[0], count) if candidates else []
     hits = [Hit(candidates[row].frame, candidates[row].span, score) for row, score in ranked]
     kit.record("retrieve", [[hit.frame.index, round(hit.score, 3)] for hit in hits], query=query)
     return hits

@@ -1,0 +1,105 @@
+"""Hide 3-second events in a long video, and count those that `retrieve` puts in its top 5.
+
+cuts: 3 s of each labelled clip of DATA, with its longest description as the query, among the other clips.
+crossing: drawn objects that cross a fixed view with sensor noise, drifting light and a restless patch.
+"""
+
+import argparse
+import json
+import random
+import tempfile
+from itertools import count, cycle, islice
+from pathlib import Path
+
+import av
+import numpy as np
+from long_footage import FPS, SIZE, clip_frames, timed, write
+from PIL import Image, ImageDraw
+
+from reelqa import Engine
+from reelqa.tools import retrieve
+from reelqa.tools.indexing import shots
+
+EVENT_FRAMES = 3 * FPS
+ROOM = Path(__file__).parent.parent / "examples" / "one-by-one-person-detection.mp4"
+SHAPES = {"triangle": 3, "square": 4, "ball": 40}
+COLOURS = ("red", "green", "blue", "yellow")
+RADIUS = 36  # pixels: a fifth of the picture's height across
+
+
+def cuts(data):
+    """The background's pictures, and for each query a function that draws its event's nth frame."""
+    moments = [json.loads(line) for line in (data / "moments.jsonl").read_text().splitlines()]
+    statements = sorted((m for m in moments if "?" not in m["query"]), key=lambda m: len(m["query"]))
+    chosen, clips = {m["video"]: m for m in statements}, sorted((data / "videos").iterdir())
+    events = {}
+    for clip in (clip for clip in clips if clip.stem in chosen):
+        middle_s = sum(chosen[clip.stem]["spans"][0]) / 2
+        frames = list(islice(clip_frames(clip, max(0, middle_s - 1.5)), EVENT_FRAMES))
+        events[chosen[clip.stem]["query"]] = lambda _, number, frames=frames: frames[number % len(frames)]
+    others = [clip for clip in clips if clip.stem not in chosen]
+    return (picture for clip in cycle(others) for picture in clip_frames(clip)), events
+
+
+def crossing(_):
+    room = next(clip_frames(ROOM)).astype(np.int16)
+    noises = np.random.default_rng(0).normal(0, 4, (13, *room.shape)).astype(np.int16)
+
+    def background():
+        for number in count():
+            picture = room + noises[number % len(noises)]
+            picture[: SIZE[1]] += round(10 * np.sin(number / FPS / 100))
+            if number // (300 * FPS) % 2:  # as a tree does when the wind gets up
+                picture[20:80, 20:100] += round(40 * np.sin(number / 7))
+            yield picture.clip(0, 255).astype(np.uint8)
+
+    def event(colour, sides):
+        def draw(picture, number):
+            image = av.VideoFrame.from_ndarray(picture, format="yuv420p").to_image()
+            place = (SIZE[0] * (number + 0.5) / EVENT_FRAMES, 0.7 * SIZE[1], RADIUS)
+            ImageDraw.Draw(image).regular_polygon(place, sides, fill=colour)
+            return av.VideoFrame.from_image(image).to_ndarray(format="yuv420p")
+
+        return draw
+
+    return background(), {f"a {c} {name}": event(c, sides) for c in COLOURS for name, sides in SHAPES.items()}
+
+
+def measure(folder, kind, options):
+    background, events = kind(options.data)
+    seconds, chance = 60 * options.minutes, random.Random(options.seed)
+    slot = int(seconds * FPS / len(events))
+    firsts = {query: n * slot + chance.randrange(slot - EVENT_FRAMES) for n, query in enumerate(events)}
+    due = {first + n: (query, n) for query, first in firsts.items() for n in range(EVENT_FRAMES)}
+    pictures = (
+        events[due[number][0]](picture, due[number][1]) if number in due else picture
+        for number, picture in enumerate(background)
+    )
+    engine = Engine(home=folder / "home", device="cpu")
+    kit = engine.kit(engine.open(write(folder / f"{kind.__name__}.mp4", pictures, seconds)))
+    engine.models.embedder.embed_images([Image.new("RGB", (64, 64))])
+    _, index_s = timed(lambda: retrieve(kit, "anything"))
+
+    def shown(query, found):
+        return any(0 <= each.frame.index - firsts[query] < EVENT_FRAMES for each in found)
+
+    return {
+        "kind": kind.__name__,
+        "minutes": options.minutes,
+        "key_frames": len(shots(kit)),
+        "index_cpu_s": round(index_s, 1),
+        "events": len(events),
+        "with_a_key_frame": sum(shown(query, shots(kit)) for query in events),
+        "in_top_5": sum(shown(query, retrieve(kit, query)) for query in events),
+    }
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--minutes", type=float, default=60)
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        for kind in (cuts, crossing):
+            print(json.dumps(measure(Path(scratch), kind, options)), flush=True)

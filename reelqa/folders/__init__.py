@@ -1,0 +1,1 @@
+"""Work on many videos: what a folder holds, indexing it, finding moments in it and answering from it."""

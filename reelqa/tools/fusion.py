@@ -1,0 +1,90 @@
+"""One ranking of the moments that match a query in frames, speech, on-screen text and captions."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from reelqa import spans
+from reelqa.memory.vectors import nearest
+from reelqa.models.protocols import Vectors
+from reelqa.spans import Span
+from reelqa.tools.kit import Kit
+from reelqa.tools.passages import best_passages
+from reelqa.tools.retrieval import embedded_shots
+from reelqa.tools.searchable import Source, passages
+from reelqa.video.view import Frame
+
+# A cosine between a picture and words has no fixed scale, so the best frame counts as a fair passage.
+_BEST_FRAME = 0.5
+_WEAKEST_PASSAGE = 0.25
+_DECAY = 0.25  # with rank, so that no source crowds out the others
+_SAME_MOMENT = 0.3  # intersection over union
+
+
+@dataclass(frozen=True)
+class Match:
+    kit: Kit
+    source: Source
+    span: Span
+    frame: Frame
+    strength: float  # on its source's own scale
+    note: str = ""
+    score: float = 0.0  # from 0 to 1, set by `fuse`
+
+
+def frame_matches(kit: Kit, query: Vectors, count: int, within: Span) -> list[Match]:
+    found, vectors = embedded_shots(kit, within)
+    return [
+        _inside(kit, "frames", found[row].span, found[row].frame, cosine, "", within)
+        for row, cosine in nearest(vectors, query, count)
+    ]
+
+
+def passage_matches(kit: Kit, source: Source, query: str, count: int, within: Span) -> list[Match]:
+    return [
+        _inside(kit, source, passage.span, passage.frame, score, passage.text, within)
+        for passage, score in best_passages(kit, query, passages(kit, source, within), count)
+        if score >= _WEAKEST_PASSAGE
+    ]
+
+
+def fuse(matches: Sequence[Match]) -> list[Match]:
+    """Best first. A moment that several sources found is listed once, and ranks higher."""
+    best_cosine = max([1e-6, *(match.strength for match in matches if match.source == "frames")])
+    ranks: Counter[str] = Counter()
+    scored = []
+    for match in sorted(matches, key=lambda match: (-match.strength, match.kit.view.name, match.span)):
+        worth = match.strength
+        if match.source == "frames":
+            worth = _BEST_FRAME * max(0.0, match.strength) / best_cosine
+        scored.append(replace(match, score=worth / (1 + _DECAY * ranks[match.source])))
+        ranks[match.source] += 1
+    videos: dict[str, list[Match]] = {}
+    # Words go first, so that a shared moment keeps them as its note.
+    for match in sorted(scored, key=lambda match: (match.source == "frames", -match.score)):
+        moments = videos.setdefault(match.kit.view.name, [])
+        for row, kept in enumerate(moments):
+            if kept.source != match.source and _is_same_moment(kept, match):
+                moments[row] = replace(kept, score=1 - (1 - kept.score) * (1 - match.score))
+                break
+        else:
+            moments.append(match)
+    fused = [match for moments in videos.values() for match in moments]
+    return sorted(fused, key=lambda match: (-match.score, -match.strength, match.kit.view.name, match.span))
+
+
+def _is_same_moment(first: Match, second: Match) -> bool:
+    shared = spans.length(spans.intersect([first.span], [second.span]))
+    if {first.source, second.source} == {"captions", "frames"}:
+        return shared > 0.5  # a caption stands for one second of its shot
+    return shared > _SAME_MOMENT * spans.length([first.span, second.span])
+
+
+def _inside(
+    kit: Kit, source: Source, span: Span, frame: Frame | None, strength: float, note: str, within: Span
+) -> Match:
+    start, end = max(span[0], within[0]), min(span[1], within[1])
+    if frame is None or not start <= frame.time_s <= end:
+        index = kit.view.timeline.index_at((start + end) / 2)
+        frame = Frame(index, kit.view.timeline.time_of(index))
+    return Match(kit, source, (start, end), frame, strength, note)
