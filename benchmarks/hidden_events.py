@@ -1,6 +1,7 @@
 """Hide 3-second events in a long video, and count those that `retrieve` puts in its top 5.
 
-cuts: 3 s of each labelled clip of DATA, with its longest description as the query, among the other clips.
+cuts: 3 s of each labelled clip of DATA, among the other clips. Each is sought by the data set's longest
+statement about that moment, and by a model-labelled description of its picture.
 crossing: drawn objects that cross a fixed view with sensor noise, drifting light and a restless patch.
 """
 
@@ -24,11 +25,27 @@ EVENT_FRAMES = 3 * FPS
 ROOM = Path(__file__).parent.parent / "examples" / "one-by-one-person-detection.mp4"
 SHAPES = {"triangle": 3, "square": 4, "ball": 40}
 COLOURS = ("red", "green", "blue", "yellow")
+# Model-labelled from each event's middle frame. The data sets' statements often name only a detail.
+DESCRIPTIONS = {
+    "4240545211": "a person riding a bicycle",
+    "4591061010": "a man and a small child on a basketball court",
+    "5587257558": "two people standing in the snow by a blue hut",
+    "5804131706": "a group of people singing outdoors at night",
+    "6037747123": "three people on a golf course",
+    "8665030691": "a boy holding a baseball bat",
+    "8670554760": "an ice hockey game",
+    "v_GGSY1Qvo990": "a weightlifter holding a barbell overhead",
+    "v_TpB_zMG3XBA": "a woman water skiing",
+    "v_XQWebGbAjxU": "curling stones on ice",
+    "v_ZNVhz7ctTq0": "a white dog on a sidewalk",
+    "v_oZTFplEHVDo": "a page of text with stick figures",
+    "v_rBMQFpHspmo": "a boy beside blue mats in a gym",
+}
 RADIUS = 36  # pixels: a fifth of the picture's height across
 
 
 def cuts(data):
-    """The background's pictures, and for each query a function that draws its event's nth frame."""
+    """The background's pictures, and for each event's queries a function that draws its event's nth frame."""
     moments = [json.loads(line) for line in (data / "moments.jsonl").read_text().splitlines()]
     statements = sorted((m for m in moments if "?" not in m["query"]), key=lambda m: len(m["query"]))
     chosen, clips = {m["video"]: m for m in statements}, sorted((data / "videos").iterdir())
@@ -36,7 +53,8 @@ def cuts(data):
     for clip in (clip for clip in clips if clip.stem in chosen):
         middle_s = sum(chosen[clip.stem]["spans"][0]) / 2
         frames = list(islice(clip_frames(clip, max(0, middle_s - 1.5)), EVENT_FRAMES))
-        events[chosen[clip.stem]["query"]] = lambda _, number, frames=frames: frames[number % len(frames)]
+        queries = (DESCRIPTIONS[clip.stem], chosen[clip.stem]["query"])
+        events[queries] = lambda _, number, frames=frames: frames[number % len(frames)]
     others = [clip for clip in clips if clip.stem not in chosen]
     return (picture for clip in cycle(others) for picture in clip_frames(clip)), events
 
@@ -62,7 +80,9 @@ def crossing(_):
 
         return draw
 
-    return background(), {f"a {c} {name}": event(c, sides) for c in COLOURS for name, sides in SHAPES.items()}
+    return background(), {
+        (f"a {c} {name}",): event(c, sides) for c in COLOURS for name, sides in SHAPES.items()
+    }
 
 
 def measure(folder, kind, options):
@@ -90,7 +110,9 @@ def measure(folder, kind, options):
         "index_cpu_s": round(index_s, 1),
         "events": len(events),
         "with_a_key_frame": sum(shown(query, shots(kit)) for query in events),
-        "in_top_5": sum(shown(query, retrieve(kit, query)) for query in events),
+        "in_top_5": np.sum(
+            [[shown(each, retrieve(kit, text)) for text in each] for each in events], 0
+        ).tolist(),
     }
 
 

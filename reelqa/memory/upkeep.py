@@ -80,7 +80,7 @@ def export(memory: Memory, video_ids: Collection[str] | None = None) -> Iterator
             "notes": [
                 dict(zip(("kind", "source", "start_s", "end_s", "text"), note, strict=True))
                 for note in notes
-                if note[0] in _EXPORTED
+                if note[0] in _EXPORTED and note[-1]
             ],
         }
 

@@ -83,7 +83,8 @@ def _cuts(thumbnails: Thumbnails) -> Iterator[int]:
     for number in np.flatnonzero(motion > _CHANGED).tolist():
         around = slice(max(0, number - 3), number + 4)
         is_rearranged = motion[number] > _CUT + 1.5 * np.median(motion[around])
-        if is_rearranged or recoloured[number] > _RECOLOURED + 1.5 * np.median(recoloured[around]):
+        # The lower quartile, as a brief and busy scene would raise the median around its own cuts.
+        if is_rearranged or recoloured[number] > _RECOLOURED + np.quantile(recoloured[around], 0.25):
             yield number + 1
 
 

@@ -21,7 +21,7 @@ Source = Literal["frames", "speech", "text", "captions"]
 
 _STEP_S = 600  # a whole number of each tool's stretches
 _SPOTTING = Job("text-spotted", "Looking for text in", stretch_s=120)
-_WITH_TEXT = ("a slide with text", "a screenshot", "a sign with words", "a page of text", "a title card")
+_WITH_TEXT = ("a slide with text", "a sign with words", "a page of text", "a title card")
 _WITHOUT_TEXT = ("a photo of people", "a photo of an animal", "a photo of a room", "an outdoor scene")
 _STILL_S = 9  # longer than any shot that moves
 _MOST_SPOT_CHECKS = 6

@@ -61,6 +61,8 @@ def recording_of(path: Path, header: Header) -> Recording | None:
         with suppress(ValueError):
             midnight = datetime(int(year), int(month), int(day))
             named = named or Recording(midnight.astimezone(), has_time=False)
+            if not second and match[0][-4:].isdigit():  # 20240305_0001 is a serial number
+                continue
             hours = int(hour) % 12 + 12 * (half.upper() == "P") if half else int(hour)
             return Recording(
                 midnight.replace(hour=hours, minute=int(minute), second=int(second or 0)).astimezone()
