@@ -85,7 +85,7 @@ class Settings(BaseSettings):
     max_calls: int | None = Field(None, ge=0)
     max_tokens: int | None = Field(None, ge=0)
 
-    agent: str = "morevqa"
+    agent: str = "witness"
     effort: Effort = "normal"
     prompts: Path | None = None
     context_frames: int | None = Field(None, ge=1, le=1024)

@@ -94,7 +94,7 @@ def event_grammar(question: str) -> Schema:
 
 def grounding_grammar(event: str) -> Schema:
     can_verify = [True, False] if wording.content_words(event) else [False]
-    return one_of_each(localize=[*wording.object_names(event), None], verify_action=can_verify)
+    return one_of_each(localize=[*wording.things(event), None], verify_action=can_verify)
 
 
 def reasoning_grammar() -> Schema:

@@ -18,6 +18,7 @@ _PART = re.compile(
     rf"(?:\s+(?:of|in)\s+{_VIDEO}\b|(?!\s+(?:of\b|to\b|part\b)))",
     re.IGNORECASE,
 )
+_PART_ADVERB = re.compile(r"\b(?:(?P<beginning>at first|initially)|(?P<end>finally|eventually))\b", re.I)
 _CONJUNCTIONS = {"before": "before", "prior to": "before", "after": "after"}
 _CONJUNCTION = re.compile(r"\b(?:before|prior to|(?<!look )(?<!looking )after|while|when|during|as)\b", re.I)
 _QUESTION_WORD = re.compile(r"\b(?:what|why|how|where|who|whom|whose|which|when)\b", re.IGNORECASE)
@@ -28,13 +29,35 @@ _OPENING = re.compile(
 )
 _WHOLE_VIDEO = re.compile(rf"\s+(?:in|throughout|during|of)\s+{_VIDEO}\b", re.IGNORECASE)
 
-_FILLER_WORDS = """
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+FILLER = _words("""
     a an the this that these those of in on at to for from with by into onto and or but is are was were be
     been being do does did doing done has have had he she it they him her them his its their there here
     what why how where who which when up down out off over s not
-"""
-FILLER = frozenset(_FILLER_WORDS.split())
-_DETERMINER = r"\b(?:the|an?|his|her|its|their|some|two|three)\s+"
+""")
+_LINKS = _words("""
+    after before while as during near behind beside under above below next inside outside around through
+    towards toward across along against between so if then again away back together first very all both
+    can will would could now also just still
+""")
+_VERBS = _words("""
+    go goe went get got put make made take took taken come came give gave keep kept feel felt react move look
+    hold held use say said try walk run ran sit sat stand stood turn play eat ate drink wear wore open close
+    enter leave left fall fell throw threw pick pull push carry lift raise bend start stop begin appear
+    happen see saw watch show ride jump climb lean touch reach point pass smile laugh talk hit kick cut pour
+""")
+_PARTICIPLE = re.compile(r"\w{3,}(?:ing|ed|ly)")
+_ABSTRACT = _words("""
+    video clip recording footage scene frame camera cameraman screen beginning start middle end moment time
+    colour color kind type sort number name reason purpose goal theme topic relationship weather mood
+    main primary overall most same other way direction position location place side left right front top
+    bottom background foreground while lot bit event action activity thing object step order sequence
+""")
+_DETERMINER = r"\b(?:the|an?|his|her|its|their|some)\s+"
 
 
 @dataclass(frozen=True)
@@ -52,7 +75,7 @@ def tidy(text: str) -> str:
 
 def named_part(question: str) -> tuple[str, str]:
     """(beginning, middle, end or none; the question without those words)."""
-    found = _PART.search(question)
+    found = _PART.search(question) or _PART_ADVERB.search(question)
     if found is None or found.lastgroup is None:
         return "none", tidy(question)
     return found.lastgroup, tidy(question[: found.start()] + question[found.end() :]) or tidy(question)
@@ -89,10 +112,20 @@ def content_words(text: str) -> list[str]:
     return [word for word in re.findall(r"\w+", text.lower()) if word not in FILLER]
 
 
-def object_names(text: str) -> list[str]:
-    """Runs of one or two words that may name a thing: those that open the text or follow a determiner."""
-    names = []
-    for first, second in re.findall(rf"(?:{_DETERMINER}|^)(?=(\w+)(?:\s+(\w+))?)", text.lower()):
-        if first not in FILLER:
-            names += [first, f"{first} {second}"] if second and second not in FILLER else [first]
-    return list(dict.fromkeys(names))
+def things(text: str) -> list[str]:
+    """The visible things that a text takes for granted: "why does the old man hold a cup" gives two.
+
+    A phrase runs from a determiner to the next function word or verb. Both mistakes are mild: a verb
+    left on still describes the thing, and a thing that is missed is merely not checked.
+    """
+    found = []
+    for match in re.finditer(rf"{_DETERMINER}(?=([\w -]+))", text.lower()):
+        words: list[str] = []
+        for word in match[1].split()[:3]:
+            is_verb = word in _VERBS or word.removesuffix("s") in _VERBS or _PARTICIPLE.fullmatch(word)
+            if word in FILLER or word in _LINKS or (words and is_verb):
+                break
+            words.append(word)
+        if words and _ABSTRACT.isdisjoint(word.removesuffix("s") for word in words):
+            found.append(" ".join(words))
+    return list(dict.fromkeys(found))

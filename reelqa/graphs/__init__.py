@@ -8,6 +8,7 @@ from typing import Any
 from reelqa.errors import UsageError
 
 AGENTS = {
+    "witness": "reelqa.graphs.witness:WITNESS",
     "morevqa": "reelqa.graphs.published:MOREVQA",
     "jcef": "reelqa.graphs.published:JCEF",
     "direct": "reelqa.graphs.published:DIRECT",

@@ -59,8 +59,8 @@ def _scores(kit: Kit, query: str, texts: Sequence[str]) -> dict[str, float]:
     vectors = kit.meter.embed_texts(kit.models.text_embedder, [query, *texts])
     meaning = np.clip((vectors[1:] @ vectors[0] - _UNRELATED) / (_ALIKE - _UNRELATED), 0, 1)
     asked = _words(query)
-    wanted = {_stem(word) for word in {word for word in asked if not _PLAIN_WORDS.fullmatch(word)} or asked}
-    shared = np.array([len(wanted.intersection(map(_stem, _words(text)))) for text in texts])
+    wanted = {stem(word) for word in {word for word in asked if not _PLAIN_WORDS.fullmatch(word)} or asked}
+    shared = np.array([len(wanted.intersection(map(stem, _words(text)))) for text in texts])
     scores = _MEANING_SHARE * meaning + (1 - _MEANING_SHARE) * shared / max(1, len(wanted))
     return dict(zip(texts, scores.round(3).tolist(), strict=True))
 
@@ -71,7 +71,7 @@ def _words(text: str) -> set[str]:
 
 
 @lru_cache(maxsize=65_536)
-def _stem(word: str) -> str:
+def stem(word: str) -> str:
     import snowballstemmer
 
     return str(snowballstemmer.stemmer("english").stemWord(word))  # one stemmer cannot serve two threads

@@ -1,0 +1,1 @@
+"""The default agent: it finds the moment, looks at it, checks its answer there, and may decline."""

@@ -1,0 +1,165 @@
+"""The ground stage: where in the video to look, and whether what the question assumes is there at all."""
+
+import re
+from dataclasses import replace
+from typing import Literal
+
+from reelqa.agents import wording
+from reelqa.agents.witness import counting
+from reelqa.agents.witness.inquiry import Finding, Inquiry, budget_of, inquiry_of, overview_frames
+from reelqa.agents.witness.locating import locate, occurrences, window_for
+from reelqa.agents.witness.premises import absent_things
+from reelqa.memory.working import Update, WorkingMemory
+from reelqa.spans import Span, clock
+from reelqa.tools import Kit, best_passages, has_subtitles, screen_text, transcribe
+from reelqa.tools.passages import Passage
+from reelqa.video.view import spread
+
+Source = Literal["speech", "text"]
+Passages = tuple[tuple[Passage, float], ...]
+
+_PASSAGES = 3
+_MATCHING_PASSAGE = 0.35  # needed unless the question itself asks about words
+_FAINT_PASSAGE = 0.12
+_NEXT_S = (3.0, 10.0)  # the least and the most time that "after" and "before" reach from their event
+_COUNTED_FRAMES = 4
+
+
+def ground(memory: WorkingMemory, kit: Kit) -> Update:
+    inquiry = inquiry_of(memory)
+    if not kit.view.samples:
+        return {"scratch": replace(inquiry, missing=(inquiry.subject,)), "summary": "there is nothing to see"}
+    inquiry = replace(inquiry, searched=(inquiry.anchor or inquiry.subject,))
+    sources: list[Source] = []
+    if inquiry.intent in ("speech", "text"):
+        sources = [inquiry.intent]
+    elif inquiry.intent == "when":
+        sources = [inquiry.source] if inquiry.source else []
+    elif inquiry.intent == "moment" and has_subtitles(kit):
+        sources = ["speech"]
+    inquiry = _consult_all(memory, kit, inquiry, sources)
+    if not inquiry.passages or memory.options or not kit.viewer.local:
+        inquiry = _FINDERS.get(inquiry.intent, _find_moment)(memory, kit, inquiry)
+    if not (memory.options or inquiry.passages):
+        if inquiry.intent == "speech" or inquiry.source == "speech":
+            inquiry = replace(inquiry, missing=(inquiry.subject,))
+        elif not inquiry.missing and inquiry.intent != "whole":
+            inquiry = replace(inquiry, missing=absent_things(kit, memory.question, inquiry))
+        if inquiry.missing and kit.has_pixels:  # what cannot be seen may still be said or written
+            inquiry = _consult_all(memory, kit, inquiry, ["speech", "text"])
+    return {"scratch": inquiry, "summary": _summary(inquiry)}
+
+
+def consult(memory: WorkingMemory, kit: Kit, source: Source) -> Passages:
+    """The spoken or written passages that bear on the question, best first."""
+    inquiry = inquiry_of(memory)
+    within = (
+        inquiry.allowed if inquiry.part == "none" else wording.part_span(inquiry.part, inquiry.allowed, 0.4)
+    )
+    passages = transcribe(kit, within) if source == "speech" else screen_text(kit, within)
+    if inquiry.anchor and memory.conjunction != "while" and inquiry.intent == source:
+        for anchor, score in best_passages(kit, inquiry.anchor, passages, 1):
+            position = passages.index(anchor) + (1 if memory.conjunction == "after" else -1)
+            if score >= _MATCHING_PASSAGE and 0 <= position < len(passages):
+                return ((passages[position], score),)
+    best = best_passages(kit, memory.question, passages, _PASSAGES)
+    floor = _MATCHING_PASSAGE
+    if inquiry.intent == source:
+        # "What does she say?" names no topic, so any words will do.
+        floor = _FAINT_PASSAGE if re.search(r"\b(?:about|regarding|of the)\b", memory.question) else 0.0
+    return tuple((passage, score) for passage, score in best if score >= max(floor, best[0][1] / 2))
+
+
+def _consult_all(memory: WorkingMemory, kit: Kit, inquiry: Inquiry, sources: list[Source]) -> Inquiry:
+    for source in sources:
+        if source not in inquiry.consulted:
+            inquiry = replace(inquiry, consulted=(*inquiry.consulted, source))
+            if passages := consult(memory, kit, source):
+                return replace(inquiry, passages=passages, missing=())
+    return inquiry
+
+
+def _find_moment(memory: WorkingMemory, kit: Kit, inquiry: Inquiry) -> Inquiry:
+    conjunction = memory.conjunction
+    cue = inquiry.part if inquiry.part != "none" else conjunction
+    phrase = (inquiry.anchor or inquiry.subject) if kit.has_pixels else memory.question
+    scope = window_for(kit, phrase, inquiry.allowed, inquiry.part)
+    finding = locate(kit, phrase, scope, cue, exact=inquiry.intent == "when", options=memory.options)
+    inquiry = replace(inquiry, scope=scope, finding=finding)
+    if finding is None or conjunction == "none" or not kit.has_pixels:
+        return inquiry
+    (start, end), closeups = finding.span, budget_of(kit).closeups
+    if conjunction == "while":
+        return replace(inquiry, scope=finding.span, allowed=finding.span) if finding.distinct else inquiry
+    reach = min(max(end - start, _NEXT_S[0]), _NEXT_S[1])
+    side: Span = (end, scope[1]) if conjunction == "after" else (scope[0], start)
+    if finding.distinct and kit.view.frames(within=side) and side[1] - side[0] >= 1:
+        # The event is certain, so the other side of it is hidden: a model mixes up the two.
+        span = (
+            (end, min(side[1], end + reach))
+            if conjunction == "after"
+            else (max(side[0], start - reach), start)
+        )
+        inquiry = replace(inquiry, scope=side, allowed=side, anchor_finding=finding)
+    elif conjunction == "after":  # its edges are vague, so what follows may have begun within it
+        span = (start + (end - start) / 3, min(scope[1], end + _NEXT_S[0]))
+    else:
+        span = (max(scope[0], start - _NEXT_S[0]), end - (end - start) / 3)
+    frames = tuple(spread(kit.view.frames(within=span), closeups))
+    return replace(
+        inquiry, finding=Finding(span, frames, f"{conjunction} {inquiry.anchor}") if frames else finding
+    )
+
+
+def _find_whole(memory: WorkingMemory, kit: Kit, inquiry: Inquiry) -> Inquiry:
+    frames = overview_frames(kit, inquiry)
+    return replace(inquiry, finding=Finding(inquiry.scope, tuple(frames), "the whole video"))
+
+
+def _find_order(memory: WorkingMemory, kit: Kit, inquiry: Inquiry) -> Inquiry:
+    findings = [locate(kit, event, window_for(kit, event, inquiry.allowed)) for event in inquiry.events]
+    found = tuple(finding for finding in findings if finding)
+    return (
+        replace(inquiry, occurrences=found, finding=found[0], searched=inquiry.events)
+        if all(findings)
+        else inquiry
+    )
+
+
+def _find_occurrences(memory: WorkingMemory, kit: Kit, inquiry: Inquiry) -> Inquiry:
+    found = tuple(occurrences(kit, inquiry.subject, inquiry.allowed))
+    return (
+        replace(inquiry, occurrences=found, finding=found[0])
+        if found
+        else replace(inquiry, missing=(inquiry.subject,))
+    )
+
+
+def _find_count(memory: WorkingMemory, kit: Kit, inquiry: Inquiry) -> Inquiry:
+    inquiry = _find_moment(memory, kit, inquiry)
+    label = counting.counted_thing(memory.question)
+    if not (label and kit.has_pixels and kit.settings.witness.count_with_detector and inquiry.finding):
+        return inquiry
+    is_timed = inquiry.part != "none" or memory.conjunction != "none"
+    frames = kit.view.uniform(_COUNTED_FRAMES, inquiry.finding.span if is_timed else inquiry.scope)
+    if (counted := counting.count(kit, label, frames)) is None:
+        return replace(inquiry, missing=absent_things(kit, f"the {label}", inquiry))
+    frame, boxes = counted
+    finding = Finding((frame.time_s - 0.5, frame.time_s + 0.5), (frame,), f"{len(boxes)} boxes for {label}")
+    return replace(inquiry, finding=finding, counted=len(boxes), boxes=tuple(boxes))
+
+
+_FINDERS = {
+    "whole": _find_whole,
+    "order": _find_order,
+    "occurrences": _find_occurrences,
+    "count": _find_count,
+}
+
+
+def _summary(inquiry: Inquiry) -> str:
+    if inquiry.missing:
+        return f"no sign of {', '.join(inquiry.missing)}"
+    spans = [passage.span for passage, _ in inquiry.passages]
+    spans += [found.span for found in inquiry.occurrences or [inquiry.finding] if found]
+    return ", ".join(f"{clock(start)}-{clock(end)}" for start, end in spans) or "nothing found"

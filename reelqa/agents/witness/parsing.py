@@ -1,0 +1,94 @@
+"""The parse stage: what kind of answer is wanted, and what to search for."""
+
+import re
+from dataclasses import replace
+
+from reelqa.agents import plans, wording
+from reelqa.agents.witness.inquiry import Inquiry, Intent
+from reelqa.memory.working import Update, WorkingMemory
+from reelqa.tools import Kit
+
+
+def _pattern(text: str) -> re.Pattern[str]:
+    return re.compile(text, re.IGNORECASE)
+
+
+_WHEN = _pattern(
+    r"^(?:when|at what (?:time|point|moment)|(?:in )?which (?:moment|part of the video))\s+"
+    r"(?:does this happen\W+|(?:do|does|did|is|are|was|were|can)\s+(?:we see\s+)?)"
+    r"|^(?:find|show me)\s+(?:the moment\s+)?(?:when|where)\s+"
+)
+_OCCURRENCES = _pattern(
+    r"^(?:how (?:many times|often)\s+\w+|.*?\b(?:every|each) time\s+(?:that\s+)?|.*?\ball the times\s+)"
+)
+_BEFORE_OR_AFTER = _pattern(r"^\w+\s+(.+?)\s+(?:before or after|after or before)\s+(.+)$")
+_FIRST_OR_LAST = _pattern(r"^(?:which|what)\b.*?\b(?:first|last|earlier|later)\b(?:\W+(.+?),?\s+or\s+(.+))?$")
+_SURFACE = r"(?:sign|label|slide|screen|board|banner|poster|shirt|note|title|caption|text|plate|logo)s?"
+_INTENTS: dict[Intent, re.Pattern[str]] = {
+    "text": _pattern(
+        rf"\b(?:written|printed|spelled|on.screen|licen[cs]e plate|{_SURFACE} (?:says?|reads?)"
+        r"|(?:the|a|which|what) (?:slides?(?= (?:shows?|lists?|about))|title|heading|text))\b"
+    ),
+    "speech": _pattern(
+        r"\b(?:say|says|said|saying|tell(?! me)|tells|told|mention\w*|discuss\w*|announce\w*|according to"
+        r"|(?:talk|speak|spoke|ask)\w* (?:about|for)|speaker|narrator|lecturer|presenter)\b"
+    ),
+    "count": _pattern(r"^how many\b"),
+    "whole": _pattern(
+        r"\b(?:summar\w+|overall|overarching|throughout|whole video|entire video|video (?:is )?about"
+        r"|(?:main|primary) (?:goal|purpose|objective|theme|topic|idea|activity|task|steps)"
+        r"|(?:order|sequence) of|describe (?:the|this) (?:video|clip)"
+        r"|what happens in (?:the|this) (?:video|clip)$)"
+    ),
+}
+
+
+def parse(memory: WorkingMemory, kit: Kit) -> Update:
+    part, question = wording.named_part(memory.asked)
+    inquiry = _about_time(question, memory.options)
+    conjunction = "none"
+    if inquiry is None:
+        intent = next((name for name, words in _INTENTS.items() if words.search(question)), "moment")
+        anchor, subject = "", wording.event_of(question)
+        if intent != "whole" and not kit.models.llm.local:
+            plan = plans.plan(kit, plans.EventPlan, "parse", {}, question=memory.asked)
+            part, subject = plan.trim, plan.events[-1] if plan.events else subject
+            if plan.conjunction != "none" and plan.events:
+                conjunction, anchor = plan.conjunction, plan.events[0]
+            if intent == "moment":
+                intent = "text" if plan.require_ocr else intent
+        elif intent != "whole" and (cuts := wording.clauses(question)):
+            conjunction, anchor, subject = cuts[0].conjunction, cuts[0].anchor, wording.event_of(cuts[0].main)
+        inquiry = Inquiry(intent, subject, anchor=anchor)
+    if not kit.settings.witness.time_cues:
+        part, conjunction = "none", "none"
+    inquiry = replace(inquiry, part=part, allowed=kit.view.extent, scope=kit.view.extent)
+    cues = [f"{conjunction} {inquiry.anchor!r}"] * (conjunction != "none") + [f"at the {part}"] * (
+        part != "none"
+    )
+    return {
+        "question": question,
+        "conjunction": conjunction,
+        "scratch": inquiry,
+        "summary": ", ".join([f"{inquiry.intent} {inquiry.subject!r}", *cues]),
+    }
+
+
+def _about_time(question: str, options: tuple[str, ...]) -> Inquiry | None:
+    """Questions that the timeline answers by itself."""
+    if found := _OCCURRENCES.match(question):
+        return None if options else Inquiry("occurrences", wording.tidy(question[found.end() :]) or question)
+    if not options and (found := _WHEN.match(question)):
+        inquiry = Inquiry("when", wording.tidy(question[found.end() :]) or question)
+        if _INTENTS["text"].search(question):
+            return replace(inquiry, source="text")
+        return replace(inquiry, source="speech") if _INTENTS["speech"].search(question) else inquiry
+    if found := _BEFORE_OR_AFTER.match(question):
+        events = tuple(re.sub(r"\s+(?:happen|occur|come|appear|shown|seen)$", "", e) for e in found.groups())
+        return Inquiry("order", events[0], events=events)
+    if (found := _FIRST_OR_LAST.match(question)) and re.search(
+        r"\b(?:happen|come|came|occur|appear|show)", question
+    ):
+        events = options or (found.groups() if found[1] else ())
+        return Inquiry("order", events[0], events=tuple(events)) if events else None
+    return None
