@@ -9,8 +9,10 @@ from fastapi import APIRouter, HTTPException, Query
 from fastapi.responses import FileResponse, Response
 
 from reelqa.errors import UsageError
+from reelqa.folders.indexer import SOURCES
+from reelqa.folders.shelf import Shelf
 from reelqa.library import Library
-from reelqa.progress import Event, Progress
+from reelqa.progress import silent
 from reelqa.report.stills import jpeg, read_stills
 from reelqa.video.clip import cut_clip
 from reelqa.video.view import View
@@ -91,20 +93,8 @@ def media_routes(library: Library) -> APIRouter:
     return routes
 
 
-class _WorkNeeded(Exception):
-    pass
-
-
 def _is_indexed(library: Library, view: View) -> bool:
-    """Indexing announces work before it does any, so stopping it there costs nothing."""
-
-    def stop_at_work(event: Event) -> None:
-        if isinstance(event, Progress) and event.done < event.total:
-            raise _WorkNeeded
-
     assert view.path
-    try:
-        Library(view.path, engine=library.engine).index(progress=stop_at_work)
-    except _WorkNeeded:
-        return False
-    return True
+    shelf = Shelf(library.engine, library.path, {view.name: view.path}, silent)
+    [entry] = shelf
+    return all(shelf.indexed(entry, source) == entry.span for source in SOURCES)

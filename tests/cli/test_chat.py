@@ -1,9 +1,12 @@
 import os
 import shutil
 import subprocess
+import sys
+import termios
 
 import pexpect
 import pytest
+from pexpect.fdpexpect import fdspawn
 from PIL import Image
 
 from reelqa.video.probe import probe
@@ -11,7 +14,9 @@ from tests.scripted_cli import COMMAND
 from tests.scripted_models import colour_of
 from tests.synthetic import scenes, write_video
 
-UP, LEFT = "\x1b[A", "\x1b[D"
+UP, LEFT, CTRL_C, CTRL_D = "\x1b[A", "\x1b[D", "\x03", "\x04"
+# pexpect.spawn runs Python in a fork of this process, which can deadlock on other tests' threads.
+TAKE_TERMINAL = "import os, sys; os.login_tty(0); os.execv(sys.argv[1], sys.argv[1:])"
 
 
 @pytest.fixture
@@ -21,23 +26,21 @@ def terminal(monkeypatch, examples, tmp_path):
     started = []
 
     def start(*arguments):
-        command = [*COMMAND[1:], "chat", *map(str, arguments)]
-        started.append(
-            pexpect.spawn(
-                COMMAND[0],
-                command,
-                env=environment,
-                cwd=tmp_path,
-                encoding="utf-8",
-                timeout=60,
-                dimensions=(40, 200),
-            )
-        )
-        return started[-1]
+        ours, theirs = os.openpty()
+        termios.tcsetwinsize(theirs, (40, 200))
+        command = [sys.executable, "-c", TAKE_TERMINAL, *COMMAND, "chat", *arguments]
+        process = subprocess.Popen(command, stdin=theirs, env=environment, cwd=tmp_path)
+        os.close(theirs)
+        child = fdspawn(ours, encoding="utf-8", timeout=60)
+        child.wait = process.wait
+        started.append((process, child))
+        return child
 
     yield start
-    for child in started:
-        child.close(force=True)
+    for process, child in started:
+        process.kill()
+        process.wait()
+        child.close()
 
 
 def enter(child, keys, *expected):
@@ -63,7 +66,7 @@ def test_a_chat_in_a_terminal(terminal, colours, tmp_path):
     (tmp_path / "cut.mp4").write_text("mine")
     enter(chat, "/clip cut.mp4", "Saved cut-2.mp4")
     enter(chat, "Does the blue wall move slowly?", "Working")
-    chat.sendintr()
+    chat.send(CTRL_C)
     chat.expect_exact("Cancelled.")
     enter(chat, "and at 0:03?", "It is red.")
     enter(chat, "/quit")
@@ -77,7 +80,7 @@ def test_a_chat_in_a_terminal(terminal, colours, tmp_path):
     enter(chat, UP, "resolve: What happens? (00:00.5-00:05.5)", "It is red.")
     enter(chat, "/chats", "3 asked  what happens at 0:12?")
     chat.expect_exact("\x1b[?2004h")
-    chat.sendeof()
+    chat.send(CTRL_D)
     chat.expect(pexpect.EOF)
     assert chat.wait() == 0
 

@@ -38,7 +38,7 @@ function verdict(answer) {
 
 function answered(turn) {
   const { answer, within } = turn;
-  const evidence = answer.evidence.map((item) => cited(item, answer.evidence, turn.video_ids[item.video]));
+  const evidence = answer.evidence.map((item) => cited(item, answer, turn.video_ids[item.video]));
   const more = evidence.splice(SHOWN_EVIDENCE);
   const reading = `Read as: ${answer.question}${within ? ` (${span(...within)})` : ""}`;
   const save = element("a", { href: url(`chats/${chat}/report`, { at: turn.at }) }, "Save page");

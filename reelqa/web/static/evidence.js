@@ -19,16 +19,17 @@ export function frame(item, number, all, id) {
   return element(
     "button",
     { className: "frame", onclick, ariaLabel: `Show ${item.video} at ${clock(seconds)}` },
-    element("img", { src, alt: `Frame ${index}`, loading: "lazy" }),
+    element("img", { src, alt: "", loading: "lazy" }),
     item.boxes.filter((found) => found.frame_index === index).map(box),
     element("time", {}, clock(seconds)),
   );
 }
 
-export function cited(item, all, id) {
+export function cited(item, { evidence: all, answer }, id) {
   const onclick = () => (player.mark(all), player.show(item.video, item.start_s));
   const end_s = Math.min(item.end_s, item.start_s + LONGEST_CLIP_S);
   const href = url("clip", { video: item.video, start_s: item.start_s, end_s, id });
+  const kind = KINDS[item.kind] && quiet(`${KINDS[item.kind]}: `);
   return element(
     "div",
     { className: "evidence" },
@@ -39,7 +40,7 @@ export function cited(item, all, id) {
       element("span", { className: "quiet name", title: item.video }, item.video),
       element("a", { href, target: "_blank" }, "Clip"),
     ),
-    item.note && element("p", { className: "note" }, KINDS[item.kind] && quiet(`${KINDS[item.kind]}: `), item.note),
+    item.note && (kind || item.note !== answer) && element("p", { className: "note" }, kind, item.note),
     element("div", { className: "frames" }, item.frame_indices.map((_, number) => frame(item, number, all, id))),
   );
 }

@@ -20,8 +20,8 @@ $("#search").onsubmit = async (event) => {
       title.textContent = activity(line) ?? title.textContent;
     });
     title.textContent = `Closest to “${query}”`;
-    const tile = (item) =>
-      element("div", {}, frame(item, 0, moments), element("div", { className: "quiet name" }, item.video));
+    const label = (text) => text && element("div", { className: "quiet name", title: text }, text);
+    const tile = (item) => element("div", {}, frame(item, 0, moments), label(item.video), label(item.note));
     grid.replaceChildren(...moments.map(tile));
     player.mark(moments);
     results.scrollIntoView({ block: "nearest" });

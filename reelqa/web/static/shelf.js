@@ -50,15 +50,15 @@ export function fill(names) {
 
 addEventListener("video-opened", ({ detail }) => {
   for (const [name, { button }] of cards) button.ariaCurrent = name === detail ? "true" : null;
+  cards.get(detail)?.button.scrollIntoView({ block: "nearest", inline: "nearest" });
 });
 
 addEventListener("job-progress", ({ detail }) => {
-  const [, verb, name] = detail.task.match(/^(Scanning|Indexing) (.*)$/s) ?? [];
+  const [, , name] = detail.task.match(/^(Scanning|Indexing|Transcribing|Looking for text in) (.*)$/s) ?? [];
   if (!cards.has(name)) return;
   const { status, bar } = cards.get(name);
-  status.textContent = `${verb}…`;
+  status.textContent = "Indexing…";
   Object.assign(bar, { hidden: false, max: detail.total, value: detail.done });
-  if (verb === "Indexing" && detail.done >= detail.total) refresh(name);
 });
 
 // A job a video, so that a question waits for one of them at most.
