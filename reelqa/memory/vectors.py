@@ -14,7 +14,7 @@ from reelqa.models.protocols import Vectors
 # On other systems FAISS's OpenMP runtime can clash with torch's and kill the process.
 _FAISS_IS_SAFE = sys.platform == "linux"
 APPROXIMATE_FROM = 50_000  # vectors: about 80 hours of busy footage
-_PROBED_SHARE = 0.05
+_PROBED_SHARE, _FEWEST_PROBED = 0.1, 40
 _TRAINING_PER_CELL = 40
 _OUTGROWN = 4  # times the number of vectors that the cells were drawn for
 _BLOCK = 16_384
@@ -41,6 +41,8 @@ class VectorIndex:
     def __init__(self) -> None:
         self._vectors: Vectors = np.empty((0, 0), np.float32)
         self._labels: NDArray[np.int64] = np.empty(0, np.int64)
+        # An embedder's vectors all lean one way, which would blur the cells. Taking it off changes no rank.
+        self._centre: Vectors = np.empty(0, np.float32)
         self._cells: Any = None
         self._searched: Any = None
 
@@ -65,14 +67,15 @@ class VectorIndex:
         del filled
         self._searched = None
         if not self.is_approximate and _FAISS_IS_SAFE and len(labels) >= APPROXIMATE_FROM:
-            self._cells = _trained(vectors)
+            self._centre = vectors.mean(0, np.float32)
+            self._cells = _trained(vectors, self._centre)
             self._vectors, self._labels = self._vectors[:0].copy(), labels[:0].copy()
         if not self.is_approximate:
             self._vectors, self._labels = vectors.astype(np.float32), labels
             return
         for start in range(0, len(labels), _BLOCK):
             block = slice(start, start + _BLOCK)
-            self._cells.add_with_ids(vectors[block].astype(np.float32), labels[block])
+            self._cells.add_with_ids(vectors[block] - self._centre, labels[block])
 
     def remove(self, labels: Collection[int]) -> None:
         if labels and self.is_approximate:
@@ -99,7 +102,7 @@ class VectorIndex:
         if self.is_approximate:
             import faiss
 
-            arrays["cells"] = faiss.serialize_index(self._cells)
+            arrays |= {"cells": faiss.serialize_index(self._cells), "centre": self._centre}
         np.savez(archive := io.BytesIO(), **arrays)
         return archive.getvalue()
 
@@ -111,16 +114,16 @@ class VectorIndex:
             if "cells" in archive:
                 import faiss
 
-                index._cells = faiss.deserialize_index(archive["cells"])
+                index._cells, index._centre = faiss.deserialize_index(archive["cells"]), archive["centre"]
         return index
 
 
-def _trained(vectors: NDArray[np.float16]) -> Any:
+def _trained(vectors: NDArray[np.float16], centre: Vectors) -> Any:
     import faiss
 
     count = math.isqrt(len(vectors))
     cells = faiss.index_factory(vectors.shape[1], f"IVF{count},SQ8", faiss.METRIC_INNER_PRODUCT)
     cells.cp.min_points_per_centroid = 1  # else FAISS prints a warning
-    cells.train(vectors[:: max(1, count // _TRAINING_PER_CELL)].astype(np.float32))
-    cells.nprobe = math.ceil(_PROBED_SHARE * count)
+    cells.train(vectors[:: max(1, count // _TRAINING_PER_CELL)] - centre)
+    cells.nprobe = max(_FEWEST_PROBED, math.ceil(_PROBED_SHARE * count))
     return cells
