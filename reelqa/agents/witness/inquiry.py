@@ -98,4 +98,9 @@ def inquiry_of(memory: WorkingMemory) -> Inquiry:
 
 def overview_frames(kit: Kit, inquiry: Inquiry) -> list[Frame]:
     count = budget_of(kit).overview * (2 if inquiry.intent == "whole" else 1)
-    return kit.view.uniform(kit.settings.context_frames or count, inquiry.scope)
+    return across(kit, inquiry.scope, kit.settings.context_frames or count)
+
+
+def across(kit: Kit, scope: Span, count: int) -> list[Frame]:
+    """Evenly spaced frames; more than one a second only where there would be fewer than four."""
+    return kit.view.uniform(min(count, max(4, len(kit.view.frames(within=scope)))), scope)

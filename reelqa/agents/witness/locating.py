@@ -9,7 +9,7 @@ from reelqa import spans
 from reelqa.agents import wording
 from reelqa.agents.answering import padded
 from reelqa.agents.witness import profile
-from reelqa.agents.witness.inquiry import Finding, budget_of
+from reelqa.agents.witness.inquiry import Finding, across, budget_of
 from reelqa.agents.witness.profile import Curve
 from reelqa.spans import Span
 from reelqa.tools import Kit, retrieve, verify_action
@@ -60,7 +60,7 @@ def locate(
         similarity = _similarity(kit, phrase, scope, samples, exact) if settings.retrieval else similarity
         clue = _SIMILARITY_WEIGHT * profile.standardised(similarity, _SIMILARITY_NOISE)
     if _verifies(kit):
-        probes = kit.view.uniform(budget.probes, scope)
+        probes = across(kit, scope, budget.probes)
         verdicts = dict(zip(probes, verify_action(kit, phrase, probes), strict=True))
         odds = profile.curve([frame.time_s for frame in probes], list(verdicts.values()), scope)
         clue = clue + _VERDICT_WEIGHT * profile.standardised(odds, _VERDICT_NOISE)
