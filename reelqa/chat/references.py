@@ -59,7 +59,7 @@ def with_other_subject(subject: str, last: Answer) -> str:
 def without_pronouns(question: str, last: Answer) -> str | None:
     """None if no pronoun points outside the question. One with no fitting noun is left as it is."""
     answered = wording.things(last.answer) if last.status == "answered" else []
-    asked = wording.things(last.question)
+    asked = wording.things(re.sub(r"\bhow many\b", "the", last.question, flags=re.I))
     # What the answer brought up is fresher than what the question already named.
     candidates = [thing for thing in answered if thing not in asked] + asked
     outside = False

@@ -59,6 +59,7 @@ def test_times(typed, question, within):
         ("and before that?", turn(), "What happens?", (10, 20)),
         ("who else is there at that point?", turn(), "Who else is there?", SPAN),
         ("what colour was it?", turn(), "What colour was the box?", SPAN),
+        ("are they wet?", turn("How many dogs are on the rug?", "3"), "Are the dogs wet?", SPAN),
         ("What is on his head?", turn(), "What is on the man's head?", SPAN),
         ("Where does the woman put it?", turn(), "Where does the woman put the box?", SPAN),
         ("when does he leave?", turn(), "When does the man leave?", None),

@@ -41,7 +41,7 @@ export async function run(route, body, signal, listen) {
   const response = await call(`/api/${route}`, { method: "POST", headers, body: JSON.stringify(body), signal });
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   for (let pending = ""; ; ) {
-    const { value, done } = await reader.read();
+    const { value, done } = await reader.read().catch((error) => (signal.aborted ? Promise.reject(error) : { done: true }));
     if (done) throw new Error("The server stopped before it answered. Start it and ask again.");
     const lines = (pending + value).split("\n");
     pending = lines.pop();

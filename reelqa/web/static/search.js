@@ -6,6 +6,7 @@ import * as player from "./player.js";
 import * as shelf from "./shelf.js";
 
 const [results, title, grid] = [$("#results"), $("#results-title"), $("#moments")];
+const MARKED = 3; // every search fills the grid, so marking it all would cover a short video
 let searching = null;
 
 $("#search").onsubmit = async (event) => {
@@ -21,9 +22,9 @@ $("#search").onsubmit = async (event) => {
     });
     title.textContent = `Closest to “${query}”`;
     const label = (text) => text && element("div", { className: "quiet name", title: text }, text);
-    const tile = (item) => element("div", {}, frame(item, 0, moments), label(item.video), label(item.note));
+    const tile = (item) => element("div", {}, frame(item, 0, [item]), label(item.video), label(item.note));
     grid.replaceChildren(...moments.map(tile));
-    player.mark(moments);
+    player.mark(moments.slice(0, MARKED));
     results.scrollIntoView({ block: "nearest" });
   } catch (error) {
     if (error.name === "AbortError") return;
