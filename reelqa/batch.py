@@ -36,10 +36,13 @@ def has_failed(row: Row) -> bool:
     return row.get("status") == "error"
 
 
-def run_batch(tasks: Sequence[Task], journal: Journal, workers: int, report: Report, label: str) -> None:
+def run_batch(
+    tasks: Sequence[Task], journal: Journal, workers: int, report: Report, label: str, in_turn: bool = False
+) -> None:
     """Run the tasks that the journal lacks or holds as failed.
 
     A group's first task runs before its others, which would otherwise all pay for the same captions.
+    With `in_turn`, groups do not overlap, so a local model keeps each one's prefix in its cache.
     """
     unique = {task.id: task for task in tasks}
     untried = [task for task in unique.values() if task.id not in journal.rows]
@@ -47,6 +50,7 @@ def run_batch(tasks: Sequence[Task], journal: Journal, workers: int, report: Rep
     groups: dict[str, list[Task]] = {}
     for task in untried + failed:
         groups.setdefault(task.group, []).append(task)
+    shared = {name for name, group in groups.items() if in_turn and len(group) > 1}
     ready = deque(group.pop(0) for group in groups.values())
     done = len(unique) - len(untried) - len(failed)
     cancel, streak = threading.Event(), _Streak()
@@ -56,6 +60,10 @@ def run_batch(tasks: Sequence[Task], journal: Journal, workers: int, report: Rep
             while ready or running:
                 report(Progress(label, done, len(unique), "questions"))
                 while ready and len(running) < workers:
+                    if any(
+                        task.group in shared and task.group != ready[0].group for task in running.values()
+                    ):
+                        break
                     task = ready.popleft()
                     running[pool.submit(_finish, task, journal, cancel)] = task
                 for future in wait(running, return_when=FIRST_COMPLETED).done:

@@ -159,7 +159,8 @@ def run_items(
             watched = provenance.recording(engine, out, record)
             tasks, workers = local_tasks(watched, questions), engine.settings.concurrency
         try:
-            run_batch(tasks, journal, workers, engine.report, "Answering")
+            in_turn = not cluster and engine.models.llm.local
+            run_batch(tasks, journal, workers, engine.report, "Answering", in_turn)
         finally:
             journal.rewrite(item.id for item in items)
             run = Run(out, record, items, journal.rows)

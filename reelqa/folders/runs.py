@@ -102,7 +102,8 @@ def run(
         tasks = [task._replace(run=partial(finish, task)) for task in tasks]
         try:
             workers = cluster.slots if cluster else engine.settings.concurrency
-            run_batch(tasks, journal, workers, engine.report, "Answering")
+            in_turn = not cluster and engine.models.llm.local
+            run_batch(tasks, journal, workers, engine.report, "Answering", in_turn)
         finally:
             journal.rewrite([*keys, *journal.rows])  # answers to questions that left the file stay, last
         return [journal.rows[each.id] for each in questions]

@@ -28,7 +28,7 @@ def load_agent(name: str) -> Any:
         )
     try:
         names = runpy.run_path(source) if source.endswith(".py") else vars(importlib.import_module(source))
-        return names[attribute].compile()
+        return names[attribute].compile(checkpointer=False)
     except (OSError, ImportError, SyntaxError, KeyError, AttributeError) as error:
         raise UsageError(
             f"The agent {name!r} did not load ({error!r}). It has to name a graph: see docs/extending.md."
