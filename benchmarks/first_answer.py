@@ -6,6 +6,7 @@ Each agent starts from an empty memory. The models must already be downloaded, a
 """
 
 import argparse
+import itertools
 import json
 import os
 import statistics
@@ -65,7 +66,7 @@ def gaps(role, video, questions, environment=None):
         clock, answer = json.loads(line)
         clocks.append(clock)
         print(f"  {role}, {clocks[-1] - clocks[-2]:.1f} s: {answer}", file=sys.stderr)
-    return [after - before for before, after in zip(clocks, clocks[1:], strict=False)]
+    return [after - before for before, after in itertools.pairwise(clocks)]
 
 
 def command_seconds(video, question, environment):

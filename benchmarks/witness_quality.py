@@ -2,8 +2,8 @@
 
     python benchmarks/witness_quality.py DATA TRIAL... [--set SECTION.NAME=VALUE ...]
 
-DATA holds videos/, captions/ and the question files that docs/results.md describes. Each --set is one ablation,
-reported as a paired difference from the defaults.
+DATA holds videos/, captions/ and the question files that docs/results.md describes. Each --set is one
+ablation, reported as a paired difference from the defaults.
 """
 
 import argparse
@@ -95,9 +95,8 @@ def moments(engine, data):
         engine, data, [(item["video"], f"When does this happen: {item['query']}") for item in items]
     )
     spans = [(a.evidence[0].start_s, a.evidence[0].end_s) if a.evidence else None for a in answers]
-    print(
-        f"  {spans.count(None)} declined, scored 0; mean span {np.mean([b - a for a, b in filter(None, spans)]):.1f} s"
-    )
+    mean_s = np.mean([end - start for start, end in filter(None, spans)])
+    print(f"  {spans.count(None)} declined, scored 0; mean span {mean_s:.1f} s")
     pairs = zip(items, spans, strict=True)
     return {
         "mIoU": [(item["video"], overlaps(span, item["spans"])[1] if span else 0) for item, span in pairs]

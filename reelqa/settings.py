@@ -34,8 +34,8 @@ class MorevqaSettings(_Section):
     reasoning: bool = True
     rewritten_question: bool = True
     grounded_reasoning: bool = True
-    keep_share: float = Field(0.4, gt=0, le=1)
-    shortlist: int = Field(6, ge=0)
+    keep_share: float = Field(default=0.4, gt=0, le=1)
+    shortlist: int = Field(default=6, ge=0)
     grammar: bool = True
 
 

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -15,7 +17,7 @@ def seconds(some):
 def test_span_arithmetic_agrees_with_sets_of_seconds(first, second):
     merged = spans.merge(first)
     assert seconds(merged) == seconds(first)
-    assert all(left[1] < right[0] for left, right in zip(merged, merged[1:], strict=False))
+    assert all(left[1] < right[0] for left, right in pairwise(merged))
     assert spans.length(first) == len(seconds(first))
     assert seconds(spans.intersect(first, second)) == seconds(first) & seconds(second)
     assert seconds(spans.subtract(first, second)) == seconds(first) - seconds(second)

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 
 from reelqa import spans
 from reelqa.answer import Coverage
@@ -36,7 +37,8 @@ def index(shelf: Shelf, sources: Sequence[Source] = SOURCES, cluster: Cluster | 
             try:
                 shelf.report(Progress(f"Indexing {label}", 0, total_s, "seconds"))
                 each = pool.map if cluster else map
-                for seconds in each(lambda job, stop=stop: _index_one(shelf, *job, cluster, stop), whole):
+                index_one = partial(_index_one, shelf, cluster=cluster, stop=stop)
+                for seconds in each(index_one, [job[0] for job in whole], [job[1] for job in whole]):
                     shelf.report(
                         Progress(f"Indexing {label}", done_s := done_s + seconds, total_s, "seconds")
                     )
@@ -100,8 +102,8 @@ def _estimate(shelf: Shelf, passes: dict[str, list[Job]]) -> None:
         shelf.report(
             Notice(
                 f"{_roughly(sum(left_s.values()))} of video in {len(left_s)} file{'s' * (len(left_s) > 1)} "
-                f"still to index: about {_roughly(work_s)} on two CPU cores. Ctrl-C keeps what is done, and "
-                "--indexed-only answers from that."
+                f"still to index: about {_roughly(work_s)} on two CPU cores. Stopping keeps what is done, "
+                "and `reelqa ask --indexed-only` answers from that."
             )
         )
 

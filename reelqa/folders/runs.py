@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache, partial
 from pathlib import Path
 
-from reelqa.answer import Evidence
+from reelqa.answer import Evidence, Step
 from reelqa.batch import Task, has_failed, run_batch
 from reelqa.cluster import connect
 from reelqa.engine import Engine, checked_question
@@ -16,7 +16,7 @@ from reelqa.folders.shelf import Shelf, name_among
 from reelqa.graphs import load_agent
 from reelqa.journal import Row, open_journal, read_journal
 from reelqa.memory.results import digest
-from reelqa.progress import Event, Step
+from reelqa.progress import Event
 from reelqa.questions import Question
 from reelqa.tasks import Asked, cluster_tasks, failed_row, local_tasks
 from reelqa.video.view import View

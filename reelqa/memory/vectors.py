@@ -122,7 +122,7 @@ def _trained(vectors: NDArray[np.float16], centre: Vectors) -> Any:
     import faiss
 
     count = math.isqrt(len(vectors))
-    cells = faiss.index_factory(vectors.shape[1], f"IVF{count},SQ8", faiss.METRIC_INNER_PRODUCT)
+    cells: Any = faiss.index_factory(vectors.shape[1], f"IVF{count},SQ8", faiss.METRIC_INNER_PRODUCT)
     cells.cp.min_points_per_centroid = 1  # else FAISS prints a warning
     cells.train(vectors[:: max(1, count // _TRAINING_PER_CELL)] - centre)
     cells.nprobe = max(_FEWEST_PROBED, math.ceil(_PROBED_SHARE * count))

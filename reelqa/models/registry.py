@@ -20,7 +20,8 @@ T = TypeVar("T")
 def _server(name: str, to: Endpoint, _: Runtime) -> ChatModel:
     if to.base_url is None and os.environ.get("OPENAI_BASE_URL"):
         raise UsageError(
-            f"OPENAI_BASE_URL is set, so it is unclear which server openai:{name} means. Name it with --base-url."
+            f"OPENAI_BASE_URL is set, so it is unclear which server openai:{name} means. "
+            "Name it with --base-url."
         )
     return OpenAIServer(
         name, base_url=to.base_url, api_key=to.api_key, concurrency=to.concurrency, timeout_s=to.timeout_s

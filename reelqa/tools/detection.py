@@ -31,7 +31,7 @@ def localize(kit: Kit, label: str, frames: Sequence[Frame]) -> dict[Frame, list[
         if detections and _is_believed(kit, label, frame, detections[0]):
             floor = max(_MIN_SCORE, _SHARE_OF_BEST * detections[0].score)
             found[frame] = [
-                Box(frame_index=frame.index, label=label, xyxy=tuple(round(edge, 3) for edge in hit.xyxy))
+                Box(frame_index=frame.index, label=label, xyxy=np.round(hit.xyxy, 3).tolist())
                 for hit in detections
                 if hit.score >= floor
             ]
@@ -50,7 +50,7 @@ def _is_believed(kit: Kit, label: str, frame: Frame, best: Detection) -> bool:
     embedder, crop = kit.models.embedder, kit.picture(frame, best.xyxy)
 
     def embed() -> bytes:
-        return embedder.embed_images([crop.load()])[0].astype("<f4").tobytes()
+        return embedder.embed_images([crop.load()]).astype("<f4").tobytes()
 
     vector = np.frombuffer(kit.meter.once(digest(embedder.id, crop.key), crop.video_id, embed), "<f4")
     return int((query_vectors(kit, [f"a photo of a {label}", *_CLUTTER]) @ vector).argmax()) == 0

@@ -59,7 +59,8 @@ def test_what_is_absent_is_declined_but_an_option_is_always_chosen(colours):
     videos = library(colours)
     declined = videos.ask("Where does the yellow dog sleep?")
     assert (declined.status, declined.grounded, declined.evidence) == ("not_found", False, [])
-    assert "yellow dog" in declined.answer and "frames, speech, text" in declined.answer
+    assert "yellow dog" in declined.answer and "Searched frames of colours.mp4" in declined.answer
+    assert "frames, speech, text" in videos.ask("Who owns the yellow dog?").answer
     assert videos.ask("Where does the yellow dog sleep?", ["bed", "floor"]).choice in (0, 1)
     assert videos.ask("Is there a yellow dog?").status == "answered"
 
@@ -152,6 +153,9 @@ def test_what_was_said_is_quoted_with_its_time(tmp_path):
     assert answer.answer == '"The green door is locked." (at 00:08)'
     assert (answer.evidence[0].kind, span_of(answer), answer.grounded) == ("speech", (8, 10), True)
     assert library(path).ask("When does she mention the blue pill?").answer == "At 00:01.0."
+    assert library(path).ask("What colour is the green door?").status == "not_found"
+    after = library(path).ask("What is shown after she says the green door is locked?", ["red", "blue"])
+    assert (after.answer, span_of(after)) == ("red", (10, 12))
 
 
 def test_blind_partial_and_caption_views_need_no_special_case(colours):

@@ -1,26 +1,17 @@
 """The ground stage: where in the video to look, and whether what the question assumes is there at all."""
 
-import re
 from dataclasses import replace
-from typing import Literal
 
-from reelqa.agents import wording
 from reelqa.agents.witness import counting
 from reelqa.agents.witness.inquiry import Finding, Inquiry, budget_of, inquiry_of, overview_frames
-from reelqa.agents.witness.locating import locate, occurrences, window_for
+from reelqa.agents.witness.locating import around, locate, occurrences, window_for
 from reelqa.agents.witness.premises import absent_things
+from reelqa.agents.witness.words import consult_in_turn, first_sources, worded_anchor
 from reelqa.memory.working import Update, WorkingMemory
 from reelqa.spans import Span, clock
-from reelqa.tools import Kit, best_passages, has_subtitles, screen_text, transcribe
-from reelqa.tools.passages import Passage
+from reelqa.tools import Kit
 from reelqa.video.view import spread
 
-Source = Literal["speech", "text"]
-Passages = tuple[tuple[Passage, float], ...]
-
-_PASSAGES = 3
-_MATCHING_PASSAGE = 0.35  # needed unless the question itself asks about words
-_FAINT_PASSAGE = 0.12
 _NEXT_S = (3.0, 10.0)  # the least and the most time that "after" and "before" reach from their event
 _COUNTED_FRAMES = 4
 
@@ -30,61 +21,29 @@ def ground(memory: WorkingMemory, kit: Kit) -> Update:
     if not kit.view.samples:
         return {"scratch": replace(inquiry, missing=(inquiry.subject,)), "summary": "there is nothing to see"}
     inquiry = replace(inquiry, searched=(inquiry.anchor or inquiry.subject,))
-    sources: list[Source] = []
-    if inquiry.intent in ("speech", "text"):
-        sources = [inquiry.intent]
-    elif inquiry.intent == "when":
-        sources = [inquiry.source] if inquiry.source else []
-    elif inquiry.intent == "moment" and has_subtitles(kit):
-        sources = ["speech"]
-    inquiry = _consult_all(memory, kit, inquiry, sources)
-    if not inquiry.passages or memory.options or not kit.viewer.local:
+    inquiry = consult_in_turn(memory, kit, inquiry, first_sources(memory, kit))
+    is_about_speech = inquiry.intent == "speech" or (inquiry.intent, inquiry.source) == ("when", "speech")
+    if is_about_speech and not (memory.options or inquiry.passages):
+        inquiry = replace(inquiry, missing=(inquiry.subject,))
+    is_quoted = inquiry.passages and kit.viewer.local and not memory.options
+    if not (inquiry.missing or is_quoted):
         inquiry = _FINDERS.get(inquiry.intent, _find_moment)(memory, kit, inquiry)
-    if not (memory.options or inquiry.passages):
-        if inquiry.intent == "speech" or inquiry.source == "speech":
-            inquiry = replace(inquiry, missing=(inquiry.subject,))
-        elif not inquiry.missing and inquiry.intent != "whole":
-            inquiry = replace(inquiry, missing=absent_things(kit, memory.question, inquiry))
-        if inquiry.missing and kit.has_pixels:  # what cannot be seen may still be said or written
-            inquiry = _consult_all(memory, kit, inquiry, ["speech", "text"])
+    if not (memory.options or inquiry.passages or inquiry.missing or inquiry.intent == "whole"):
+        inquiry = replace(inquiry, missing=absent_things(kit, memory.question, inquiry))
+    if inquiry.missing and not inquiry.is_visual:  # what cannot be seen may still be said or written
+        inquiry = consult_in_turn(memory, kit, inquiry, ["speech", "text"])
     return {"scratch": inquiry, "summary": _summary(inquiry)}
-
-
-def consult(memory: WorkingMemory, kit: Kit, source: Source) -> Passages:
-    """The spoken or written passages that bear on the question, best first."""
-    inquiry = inquiry_of(memory)
-    within = (
-        inquiry.allowed if inquiry.part == "none" else wording.part_span(inquiry.part, inquiry.allowed, 0.4)
-    )
-    passages = transcribe(kit, within) if source == "speech" else screen_text(kit, within)
-    if inquiry.anchor and memory.conjunction != "while" and inquiry.intent == source:
-        for anchor, score in best_passages(kit, inquiry.anchor, passages, 1):
-            position = passages.index(anchor) + (1 if memory.conjunction == "after" else -1)
-            if score >= _MATCHING_PASSAGE and 0 <= position < len(passages):
-                return ((passages[position], score),)
-    best = best_passages(kit, memory.question, passages, _PASSAGES)
-    floor = _MATCHING_PASSAGE
-    if inquiry.intent == source:
-        # "What does she say?" names no topic, so any words will do.
-        floor = _FAINT_PASSAGE if re.search(r"\b(?:about|regarding|of the)\b", memory.question) else 0.0
-    return tuple((passage, score) for passage, score in best if score >= max(floor, best[0][1] / 2))
-
-
-def _consult_all(memory: WorkingMemory, kit: Kit, inquiry: Inquiry, sources: list[Source]) -> Inquiry:
-    for source in sources:
-        if source not in inquiry.consulted:
-            inquiry = replace(inquiry, consulted=(*inquiry.consulted, source))
-            if passages := consult(memory, kit, source):
-                return replace(inquiry, passages=passages, missing=())
-    return inquiry
 
 
 def _find_moment(memory: WorkingMemory, kit: Kit, inquiry: Inquiry) -> Inquiry:
     conjunction = memory.conjunction
     cue = inquiry.part if inquiry.part != "none" else conjunction
     phrase = (inquiry.anchor or inquiry.subject) if kit.has_pixels else memory.question
-    scope = window_for(kit, phrase, inquiry.allowed, inquiry.part)
-    finding = locate(kit, phrase, scope, cue, exact=inquiry.intent == "when", options=memory.options)
+    if finding := worded_anchor(kit, inquiry):
+        scope = around(sum(finding.span) / 2, inquiry.allowed)
+    else:
+        scope = window_for(kit, phrase, inquiry.allowed, inquiry.part)
+        finding = locate(kit, phrase, scope, cue, exact=inquiry.intent == "when", options=memory.options)
     inquiry = replace(inquiry, scope=scope, finding=finding)
     if finding is None or conjunction == "none" or not kit.has_pixels:
         return inquiry

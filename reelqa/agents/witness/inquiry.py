@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from reelqa.agents import wording
 from reelqa.answer import Box
 from reelqa.memory.working import WorkingMemory
 from reelqa.spans import Span
@@ -12,6 +13,9 @@ from reelqa.tools.passages import Passage
 from reelqa.video.view import Frame
 
 Intent = Literal["moment", "whole", "when", "order", "count", "occurrences", "speech", "text"]
+Source = Literal["text", "speech"]
+SOURCES: tuple[Source, ...] = ("text", "speech")
+Passages = tuple[tuple[Passage, float], ...]
 
 
 @dataclass(frozen=True)
@@ -70,7 +74,8 @@ class Inquiry:
     part: str = "none"
     anchor: str = ""
     events: tuple[str, ...] = ()  # those whose order is asked
-    source: Literal["speech", "text"] | None = None  # where a "when" question's event is, if not in sight
+    source: Source | None = None  # where the event to find is, if it is spoken or written
+    is_visual: bool = False  # it asks how something looks or moves, which words cannot settle
 
     allowed: Span = (0.0, 0.0)  # where the answer can lie
     scope: Span = (0.0, 0.0)  # the part of that which the overview covers
@@ -79,7 +84,7 @@ class Inquiry:
     occurrences: tuple[Finding, ...] = ()
     crops: tuple[tuple[Frame, Xyxy], ...] = ()
     boxes: tuple[Box, ...] = ()
-    passages: tuple[tuple[Passage, float], ...] = ()
+    passages: Passages = ()
     counted: int | None = None
     missing: tuple[str, ...] = ()  # what the question assumes and the video does not show
 
@@ -89,6 +94,11 @@ class Inquiry:
     consulted: tuple[str, ...] = ()  # the sources searched besides the frames
     has_news: bool = False  # whether the last step gave something new to look at
     finished: bool = False  # no further step would help
+
+    @property
+    def named_span(self) -> Span:
+        """Where the answer can lie, less what "at the end" and the like rule out."""
+        return self.allowed if self.part == "none" else wording.part_span(self.part, self.allowed, 0.5)
 
 
 def inquiry_of(memory: WorkingMemory) -> Inquiry:

@@ -40,9 +40,12 @@ def window_for(kit: Kit, phrase: str, allowed: Span, part: str = "none") -> Span
     scores = np.array([hit.score for hit in hits]) / _DISTINCT_GAP * 2
     if _verifies(kit):
         scores += verify_action(kit, phrase, [hit.frame for hit in hits])
-    middle = hits[int(scores.argmax())].frame.time_s
-    start = max(allowed[0], min(round(middle - _WINDOW_S / 2), allowed[1] - _WINDOW_S))
-    return start, start + _WINDOW_S
+    return around(hits[int(scores.argmax())].frame.time_s, allowed)
+
+
+def around(time_s: float, allowed: Span) -> Span:
+    start = max(allowed[0], min(round(time_s - _WINDOW_S / 2), allowed[1] - _WINDOW_S))
+    return start, min(allowed[1], start + _WINDOW_S)
 
 
 def locate(

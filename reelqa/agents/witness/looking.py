@@ -38,6 +38,9 @@ def look(memory: WorkingMemory, kit: Kit) -> Update:
     attempt = direct_answer(memory, kit)
     if attempt is None:
         overview = overview_frames(kit, inquiry)
+        is_timed = inquiry.part != "none" or memory.conjunction != "none"
+        if is_timed and inquiry.finding and kit.viewer.local and not memory.options:
+            overview = []  # left to write freely, a small model describes whichever frame it likes
         shown = [*kit.show_timed(overview), *_closeups(kit, inquiry, heading="The moment in question:")]
         if memory.options:
             attempt = _choose(memory, kit, shown, overview)

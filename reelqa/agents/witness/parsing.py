@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from reelqa.agents import plans, wording
-from reelqa.agents.witness.inquiry import Inquiry, Intent
+from reelqa.agents.witness.inquiry import SOURCES, Inquiry, Intent
 from reelqa.memory.working import Update, WorkingMemory
 from reelqa.tools import Kit
 
@@ -23,6 +23,10 @@ _OCCURRENCES = _pattern(
 )
 _BEFORE_OR_AFTER = _pattern(r"^\w+\s+(.+?)\s+(?:before or after|after or before)\s+(.+)$")
 _FIRST_OR_LAST = _pattern(r"^(?:which|what)\b.*?\b(?:first|last|earlier|later)\b(?:\W+(.+?),?\s+or\s+(.+))?$")
+_VISUAL = _pattern(
+    r"\b(?:colou?r|wear|hold|carr[yi]|look|see|show|visible|appear|happen|doing|mov|walk|stand|sit|scene|where)"
+    r"|\b(?:do|does|did)\b.*\bdo\b"
+)
 _SURFACE = r"(?:sign|label|slide|screen|board|banner|poster|shirt|note|title|caption|text|plate|logo)s?"
 _INTENTS: dict[Intent, re.Pattern[str]] = {
     "text": _pattern(
@@ -31,7 +35,7 @@ _INTENTS: dict[Intent, re.Pattern[str]] = {
     ),
     "speech": _pattern(
         r"\b(?:say|says|said|saying|tell(?! me)|tells|told|mention\w*|discuss\w*|announce\w*|according to"
-        r"|(?:talk|speak|spoke|ask)\w* (?:about|for)|speaker|narrator|lecturer|presenter)\b"
+        r"|(?:talk|speak|spoke|ask)\w* (?:about|for)|explain(?:s|ed))\b"
     ),
     "count": _pattern(r"^how many\b"),
     "whole": _pattern(
@@ -45,33 +49,36 @@ _INTENTS: dict[Intent, re.Pattern[str]] = {
 
 def parse(memory: WorkingMemory, kit: Kit) -> Update:
     part, question = wording.named_part(memory.asked)
-    inquiry = _about_time(question, memory.options)
-    conjunction = "none"
+    inquiry, conjunction = _about_time(question, memory.options), "none"
     if inquiry is None:
-        intent = next((name for name, words in _INTENTS.items() if words.search(question)), "moment")
-        anchor, subject = "", wording.event_of(question)
-        if intent != "whole" and not kit.models.llm.local:
+        cut = next(iter(wording.clauses(question)), wording.Clauses(question, "none", ""))
+        intent: Intent = next((name for name, words in _INTENTS.items() if words.search(cut.main)), "moment")
+        inquiry = Inquiry(intent, wording.event_of(cut.main), anchor=cut.anchor)
+        if intent == "whole":
+            inquiry = replace(inquiry, anchor="")
+        elif kit.models.llm.local:
+            conjunction = cut.conjunction
+        else:
             plan = plans.plan(kit, plans.EventPlan, "parse", {}, question=memory.asked)
-            part, subject = plan.trim, plan.events[-1] if plan.events else subject
-            if plan.conjunction != "none" and plan.events:
-                conjunction, anchor = plan.conjunction, plan.events[0]
-            if intent == "moment":
-                intent = "text" if plan.require_ocr else intent
-        elif intent != "whole" and (cuts := wording.clauses(question)):
-            conjunction, anchor, subject = cuts[0].conjunction, cuts[0].anchor, wording.event_of(cuts[0].main)
-        inquiry = Inquiry(intent, subject, anchor=anchor)
+            events = [event for event in plan.events if event.strip()] or [inquiry.subject]
+            part, conjunction = plan.trim, plan.conjunction
+            intent = "text" if plan.require_ocr and intent == "moment" else intent
+            inquiry = Inquiry(intent, events[-1], anchor=events[0] if conjunction != "none" else "")
     if not kit.settings.witness.time_cues:
         part, conjunction = "none", "none"
-    inquiry = replace(inquiry, part=part, allowed=kit.view.extent, scope=kit.view.extent)
-    cues = [f"{conjunction} {inquiry.anchor!r}"] * (conjunction != "none") + [f"at the {part}"] * (
-        part != "none"
+    event = inquiry.subject if inquiry.intent == "when" else inquiry.anchor
+    inquiry = replace(
+        inquiry,
+        part=part,
+        source=next((source for source in SOURCES if _INTENTS[source].search(event)), None),
+        is_visual=bool(_VISUAL.search(question)) and inquiry.intent not in SOURCES,
+        allowed=kit.view.extent,
+        scope=kit.view.extent,
     )
-    return {
-        "question": question,
-        "conjunction": conjunction,
-        "scratch": inquiry,
-        "summary": ", ".join([f"{inquiry.intent} {inquiry.subject!r}", *cues]),
-    }
+    summary = f"{inquiry.intent} {inquiry.subject!r}"
+    summary += f", {conjunction} {inquiry.anchor!r}" if conjunction != "none" else ""
+    summary += f", at the {part}" if part != "none" else ""
+    return {"question": question, "conjunction": conjunction, "scratch": inquiry, "summary": summary}
 
 
 def _about_time(question: str, options: tuple[str, ...]) -> Inquiry | None:
@@ -79,10 +86,7 @@ def _about_time(question: str, options: tuple[str, ...]) -> Inquiry | None:
     if found := _OCCURRENCES.match(question):
         return None if options else Inquiry("occurrences", wording.tidy(question[found.end() :]) or question)
     if not options and (found := _WHEN.match(question)):
-        inquiry = Inquiry("when", wording.tidy(question[found.end() :]) or question)
-        if _INTENTS["text"].search(question):
-            return replace(inquiry, source="text")
-        return replace(inquiry, source="speech") if _INTENTS["speech"].search(question) else inquiry
+        return Inquiry("when", wording.tidy(question[found.end() :]) or question)
     if found := _BEFORE_OR_AFTER.match(question):
         events = tuple(re.sub(r"\s+(?:happen|occur|come|appear|shown|seen)$", "", e) for e in found.groups())
         return Inquiry("order", events[0], events=events)

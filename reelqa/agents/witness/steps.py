@@ -6,9 +6,9 @@ from dataclasses import replace
 from typing import Any
 
 from reelqa.agents import wording
-from reelqa.agents.witness.grounding import consult
 from reelqa.agents.witness.inquiry import Finding, Inquiry, budget_of, inquiry_of
 from reelqa.agents.witness.locating import locate, window_for
+from reelqa.agents.witness.words import consult
 from reelqa.memory.working import Update, WorkingMemory
 from reelqa.models.protocols import Function
 from reelqa.tools import Kit, localize
@@ -22,11 +22,21 @@ _CROP_MARGIN = 0.1
 def search(memory: WorkingMemory, kit: Kit, phrase: str) -> Inquiry | None:
     """Search the video for another description of the moment."""
     inquiry = inquiry_of(memory)
-    scope = window_for(kit, phrase, inquiry.allowed)
-    finding = locate(kit, phrase, scope, inquiry.part)
+    allowed = inquiry.named_span
+    if memory.conjunction != "none" and inquiry.finding and not inquiry.anchor_finding:
+        allowed = inquiry.finding.span  # the answer must still be tied to the question's event
+    scope = window_for(kit, phrase, allowed)
+    finding = locate(kit, phrase, scope)
     if finding is None or (inquiry.finding and finding.frames == inquiry.finding.frames):
         return None
-    return replace(inquiry, scope=scope, finding=finding, crops=(), searched=(*inquiry.searched, phrase))
+    is_elsewhere = not inquiry.scope[0] <= finding.span[0] < inquiry.scope[1]
+    return replace(
+        inquiry,
+        scope=scope if is_elsewhere else inquiry.scope,
+        finding=finding,
+        crops=(),
+        searched=(*inquiry.searched, phrase),
+    )
 
 
 def look_closer(memory: WorkingMemory, kit: Kit, time_s: float) -> Inquiry | None:
@@ -104,7 +114,8 @@ def _fixed(memory: WorkingMemory) -> tuple[str, dict[str, Any]]:
     if inquiry.finding and inquiry.intent in ("moment", "text"):
         steps += [("crop", {"thing": thing}) for thing in wording.things(memory.question)[:1]]
         steps.append(("look_closer", {"time_s": round(sum(inquiry.finding.span) / 2, 1)}))
-    steps += [("listen", {}), ("read_text", {})]
+    if not inquiry.is_visual:
+        steps += [("listen", {}), ("read_text", {})]
     taken = {step.partition("(")[0] for step in inquiry.tried}
     return next((step for step in steps if step[0] not in taken), ("stop", {}))
 

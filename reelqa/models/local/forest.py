@@ -81,7 +81,7 @@ class Forest:
             known, paths = 0, [self._walk(symbols) for symbols, _ in branches]
         fresh: dict[int, tuple[Symbol, Any]] = {}
         for (symbols, _), path in zip(branches, paths, strict=True):
-            for depth in np.flatnonzero(path >= known):
+            for depth in np.flatnonzero(path >= known).tolist():
                 fresh.setdefault(int(path[depth]), (symbols[depth], path[: depth + 1]))
         try:
             nodes = list(fresh.values())

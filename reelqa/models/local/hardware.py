@@ -47,4 +47,4 @@ def choose_hardware(device: str = "auto", precision: str = "auto") -> Hardware:
     if torch.cpu._is_avx512_bf16_supported():
         return Hardware(chosen, torch.float32, torch.bfloat16)
     is_x86 = torch.backends.cpu.get_cpu_capability().startswith("AVX")
-    return Hardware(chosen, torch.float32, torch.float32, is_x86 and torch.backends.mkldnn.is_available())
+    return Hardware(chosen, torch.float32, torch.float32, is_x86 and torch._C._has_mkldnn)

@@ -126,7 +126,7 @@ class PackedRunner:
         targets = torch.tensor([token for tokens in choices for token in tokens], device=logits.device)
         picked = logits.float().log_softmax(-1).gather(1, targets[:, None])
         return chosen(
-            prompt, [float(part.sum()) for part in picked.split(list(map(len, choices)))], len(symbols)
+            prompt, [float(part.sum()) for part in torch.split(picked, list(map(len, choices)))], len(symbols)
         )
 
     def _write(self, prompt: Prompt, symbols: list[Symbol], grammar: Grammar | None) -> Work:
