@@ -42,7 +42,7 @@ FILLER = _words("""
 _LINKS = _words("""
     after before while as during near behind beside under above below next inside outside around through
     towards toward across along against between so if then again away back together first very all both
-    can will would could now also just still
+    can will would could now also just still another
 """)
 _VERBS = _words("""
     go goe went get got put make made take took taken come came give gave keep kept feel felt react move look
@@ -50,6 +50,7 @@ _VERBS = _words("""
     enter leave left fall fell throw threw pick pull push carry lift raise bend start stop begin appear
     happen see saw watch show ride jump climb lean touch reach point pass smile laugh talk hit kick cut pour
 """)
+_PEOPLE = _words("man men woman women boy girl child children kid adult person people lady guy")
 _PARTICIPLE = re.compile(r"\w{3,}(?:ing|ed|ly)")
 _ABSTRACT = _words("""
     video clip recording footage scene frame camera cameraman screen beginning start middle end moment time
@@ -126,6 +127,8 @@ def things(text: str) -> list[str]:
             if word in FILLER or word in _LINKS or (words and is_verb):
                 break
             words.append(word)
+            if word in _PEOPLE:  # whatever follows is their action
+                break
         if words and _ABSTRACT.isdisjoint(word.removesuffix("s") for word in words):
             found.append(" ".join(words))
     return list(dict.fromkeys(found))

@@ -11,7 +11,7 @@ from reelqa.spans import clock
 from reelqa.tools import Kit
 
 _ENOUGH_SUPPORT = 0.5
-_SHARPNESS = 0.7  # scales the summed log-odds so that confidence matches accuracy
+_SHARPNESS = 0.5  # scales the summed log-odds so that confidence matches accuracy
 
 
 def is_supported(attempt: Attempt) -> bool:

@@ -56,6 +56,18 @@ def count_scores(options: Sequence[str], counted: int) -> "np.ndarray":
     return scores
 
 
+def weighed_count(kit: Kit, question: str, frames: Sequence[Frame], counted: int) -> int:
+    """The detector misses things and the VLM rounds towards two, so both have a say."""
+    if counted >= len(NUMBERS):
+        return counted
+    choices = [word.capitalize() for word in NUMBERS[1:]]
+    [reply] = kit.look(
+        [kit.prompts.build("count", kit.show_timed(frames), choices=choices, question=question)]
+    )
+    kit.record("count", reply.text, boxes=counted)
+    return 1 + int((np.array(reply.logprobs or 0.0) + count_scores(choices, counted)).argmax())
+
+
 def _number(option: str) -> int | None:
     word = next(iter(re.findall(r"\w+", option.lower())), "")
     return int(word) if word.isdecimal() else NUMBERS.index(word) if word in NUMBERS else None

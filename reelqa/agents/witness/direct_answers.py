@@ -1,13 +1,16 @@
-"""Answers that the timeline, the detector or a quotation give without asking the VLM."""
+"""Answers that the timeline, the detector or a quotation give, where the VLM would write a poor one."""
 
 import re
 
 from reelqa.agents import wording
-from reelqa.agents.witness.inquiry import Attempt, Finding, inquiry_of
+from reelqa.agents.witness.counting import weighed_count
+from reelqa.agents.witness.inquiry import Attempt, Finding, inquiry_of, overview_frames
 from reelqa.memory.working import WorkingMemory
 from reelqa.spans import clock
 from reelqa.tools import Kit
 from reelqa.tools.asking import probability
+
+_OVERLAP_SCALE = 0.65  # measured overlap over expected overlap: the clues are trusted a little too much
 
 
 def direct_answer(memory: WorkingMemory, kit: Kit) -> Attempt | None:
@@ -28,7 +31,10 @@ def direct_answer(memory: WorkingMemory, kit: Kit) -> Attempt | None:
     if inquiry.intent == "when" and finding:
         start, end = (clock(time_s, 1) for time_s in finding.span)
         return Attempt(
-            f"From {start} to {end}.", finding, support=_support(finding), confidence=finding.overlap
+            f"From {start} to {end}.",
+            finding,
+            support=_support(finding),
+            confidence=_OVERLAP_SCALE * (finding.overlap or 0.0),
         )
     if inquiry.intent == "occurrences" and inquiry.occurrences:
         starts = [clock(found.span[0]) for found in sorted(inquiry.occurrences, key=lambda found: found.span)]
@@ -37,7 +43,8 @@ def direct_answer(memory: WorkingMemory, kit: Kit) -> Attempt | None:
             f"At least {times}: at {', '.join(starts)}.", finding, support=_support(inquiry.occurrences[0])
         )
     if inquiry.counted is not None and kit.viewer.local:
-        return Attempt(str(inquiry.counted), finding, support=1.0)
+        number = weighed_count(kit, memory.asked, overview_frames(kit, inquiry), inquiry.counted)
+        return Attempt(str(number), finding, support=float(number == inquiry.counted))
     return None
 
 

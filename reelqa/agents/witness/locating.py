@@ -26,6 +26,7 @@ _SIMILARITY_WEIGHT, _SIMILARITY_NOISE = 8.0, 0.003
 _VERDICT_WEIGHT, _VERDICT_NOISE = 3.0, 0.3
 # The gap in cosine between a scene that matches a text and scenes of something else.
 _DISTINCT_GAP = 0.06
+_DISTINCT_FRAME_GAP = 0.1  # the best of many single frames stands out more by chance
 _CAPTION_WEIGHTS = {"question": 15.0, "options": 28.0, "words": 3.1, "change": 10.0, "typical": -5.7}
 
 
@@ -71,7 +72,7 @@ def locate(
     prior = 0.0 if is_uncued_event else profile.question_prior(cue, scope, kit.view.extent)
     span, overlap = profile.best_span(clue, scope, prior)
 
-    scene = _distinct_scene(similarity, times, span)
+    scene = _distinct_scene(similarity, times, span, _DISTINCT_FRAME_GAP if exact else _DISTINCT_GAP)
     if scene and settings.refine_edges:
         span = _refined(kit, phrase, scene, scope, budget.edge_rounds if exact else 0)
     frames = _best_frames(kit, span, clue, times, verdicts)
@@ -142,11 +143,11 @@ def _stems(text: str) -> frozenset[str]:
     return frozenset(map(stem, wording.content_words(text)))
 
 
-def _distinct_scene(similarity: Curve, times: Curve, span: Span) -> Span | None:
+def _distinct_scene(similarity: Curve, times: Curve, span: Span, gap: float) -> Span | None:
     """The stretch around the span's best point, if it matches far better than the rest of the video."""
     peak = int(np.where((span[0] <= times) & (times <= span[1]), similarity, -np.inf).argmax())
     background = float(np.quantile(similarity, 0.2))
-    if similarity[peak] - background < _DISTINCT_GAP:
+    if similarity[peak] - background < gap:
         return None
     outside = np.flatnonzero(similarity < (similarity[peak] + background) / 2)
     first = max(outside[outside < peak], default=-1) + 1

@@ -22,7 +22,6 @@ from reelqa.video.view import Frame, spread
 
 _CONTRAST_WEIGHT = 0.25
 _SIMILARITY_WEIGHT = 15.0
-_CHECK_WEIGHT = 0.5
 _BARE_CHOICE_ODDS = 2.0  # given to the choice of a server that reports no probabilities
 _REFERS_TO_OTHERS = re.compile(r"\b(?i:of the above|both|neither)\b.*\b[A-E]\b|\b(?i:of the above)\b")
 _OPEN_ANSWER = {
@@ -146,7 +145,7 @@ def _check_choice(memory: WorkingMemory, kit: Kit, attempt: Attempt) -> Attempt:
     shown = _closeups(kit, inquiry) or kit.show_timed(overview_frames(kit, inquiry))
     alone = _letter_scores(memory, kit, shown)
     kit.record("check", np.round(alone, 2).tolist())
-    attempt = scored_attempt(memory.options, np.array(attempt.scores) + _CHECK_WEIGHT * alone, attempt)
+    attempt = scored_attempt(memory.options, np.array(attempt.scores) + alone, attempt)
     rival = max(score for index, score in enumerate(alone) if index != attempt.choice)
     return replace(attempt, support=probability(alone[attempt.choice] - rival))
 

@@ -50,6 +50,8 @@ _INTENTS: dict[Intent, re.Pattern[str]] = {
 def parse(memory: WorkingMemory, kit: Kit) -> Update:
     part, question = wording.named_part(memory.asked)
     inquiry, conjunction = _about_time(question, memory.options), "none"
+    if inquiry and inquiry.intent == "when" and "the middle" in memory.asked and "video" not in memory.asked:
+        part = "none"  # in a described event, "in the middle" is a place
     if inquiry is None:
         cut = next(iter(wording.clauses(question)), wording.Clauses(question, "none", ""))
         intent: Intent = next((name for name, words in _INTENTS.items() if words.search(cut.main)), "moment")

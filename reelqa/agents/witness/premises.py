@@ -9,6 +9,7 @@ from reelqa.tools.asking import YES_NO, yes_odds
 
 _MOST_THINGS = 4
 _CLEARLY_THERE = 1.5  # log-odds; a second chance needs more than a bare yes
+_CLEARLY_NOT = -1.0
 _YES_OR_NO_QUESTION = re.compile(r"(?:is|are|was|were|do|does|did|has|have|can)\b", re.IGNORECASE)
 
 
@@ -16,6 +17,8 @@ def absent_things(kit: Kit, question: str, inquiry: Inquiry) -> tuple[str, ...]:
     """A served model is not asked here: it says so when it answers, which saves sending the frames twice."""
     if not (kit.viewer.local and kit.has_pixels and kit.settings.witness.verification):
         return ()
+    if inquiry.intent == "when" and inquiry.finding and (inquiry.finding.support or 0) > _CLEARLY_NOT:
+        return ()  # the event itself was checked, which says more than a doubt about one of its words
     things = wording.things(question)[:_MOST_THINGS]
     if _YES_OR_NO_QUESTION.match(
         question
