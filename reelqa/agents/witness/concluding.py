@@ -42,7 +42,8 @@ def conclude(memory: WorkingMemory, kit: Kit) -> Update:
             confidence = float(softmax(_SHARPNESS * scores).max())
     best = max(attempts, key=lambda attempt: attempt.support or 0.0)
     evidence = _evidence(inquiry, kit, best)
-    grounded = is_supported(best) and bool(evidence)
+    is_likely = confidence is None or confidence >= _ENOUGH_SUPPORT
+    grounded = is_supported(best) and is_likely and bool(evidence)
     return {
         "answer": best.answer,
         "choice": best.choice,
@@ -63,7 +64,8 @@ def _decline(inquiry: Inquiry, kit: Kit) -> Update:
 
 def _evidence(inquiry: Inquiry, kit: Kit, best: Attempt) -> list[Evidence]:
     def of_frames(finding: Finding) -> Evidence:
-        return cite(kit, finding.span, finding.frames, best.support or 0.0, finding.note, inquiry.boxes)
+        frames = [frame for frame in finding.frames if frame not in finding.doubted]
+        return cite(kit, finding.span, frames, best.support or 0.0, finding.note, inquiry.boxes)
 
     evidence = []
     for passage, score in inquiry.passages:

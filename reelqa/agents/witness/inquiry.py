@@ -53,6 +53,7 @@ class Finding:
     support: float | None = None  # the log-odds that the best of them shows it, if that was verified
     distinct: bool = False  # whether the rest of the video clearly does not
     overlap: float | None = None  # the expected overlap over union with the true span
+    doubted: tuple[Frame, ...] = ()  # frames that give context but do not show it, so are not cited
 
 
 @dataclass(frozen=True)

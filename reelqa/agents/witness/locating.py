@@ -27,6 +27,7 @@ _VERDICT_WEIGHT, _VERDICT_NOISE = 3.0, 0.3
 # The gap in cosine between a scene that matches a text and scenes of something else.
 _DISTINCT_GAP = 0.06
 _DISTINCT_FRAME_GAP = 0.1  # the best of many single frames stands out more by chance
+_CLEARLY_WORSE = 1.0  # in log-odds, than the best frame of a span
 _CAPTION_WEIGHTS = {"question": 15.0, "options": 28.0, "words": 3.1, "change": 10.0, "typical": -5.7}
 
 
@@ -82,7 +83,9 @@ def locate(
     if exact and _verifies(kit):
         verdicts |= dict(zip(frames, verify_action(kit, phrase, frames), strict=True))
     support = max((verdicts[frame] for frame in frames if frame in verdicts), default=None)
-    return Finding(span, tuple(frames), phrase, support, scene is not None, overlap)
+    floor = min(0.0, (support or 0.0) - _CLEARLY_WORSE)
+    doubted = tuple(frame for frame in frames if verdicts.get(frame, 0.0) < floor)
+    return Finding(span, tuple(frames), phrase, support, scene is not None, overlap, doubted)
 
 
 def occurrences(kit: Kit, phrase: str, within: Span) -> list[Finding]:
