@@ -2,7 +2,9 @@
 
 import itertools
 import sys
+import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import wait
 from pathlib import Path
 from typing import Any
 
@@ -116,17 +118,22 @@ class ChatSession:
 
     def _ask(self, question: str) -> None:
         with Reporter() as reporter:
-            reporter(Progress("Working", 0, 1))
-            job = self._worker.submit(
-                lambda progress, cancel: self._chats.ask(
-                    self._chat, question, video=self._video, progress=progress, cancel=cancel
-                ),
-                reporter,
-            )
+            # Made before the job, so that a Ctrl-C which lands while it is being queued still stops it.
+            stop = threading.Event()
             try:
+                reporter(Progress("Working", 0, 1))
+                job = self._worker.submit(
+                    lambda progress, _: self._chats.ask(
+                        self._chat, question, video=self._video, progress=progress, cancel=stop
+                    ),
+                    reporter,
+                )
+                # An endless wait would sleep through a Ctrl-C that was delivered to another thread.
+                while not wait([job.future], timeout=0.1).done:
+                    pass
                 turn = job.future.result()
             finally:
-                job.cancel()
+                stop.set()
         print_answer(turn.answer)
 
     def _last(self) -> Turn:
