@@ -29,8 +29,15 @@ def peer(video, questions):
     """The model card's recipe, in float32. Prints the clock after each answer."""
     import torch
     from transformers import AutoModelForImageTextToText, AutoProcessor
+    from transformers.video_utils import load_video
 
     processor = AutoProcessor.from_pretrained(MODEL)
+
+    def fetch_videos(paths, sample_indices_fn):
+        """transformers' own PyAV reader, since its default needs torchcodec and a system FFmpeg."""
+        return list(zip(*[load_video(video, backend="pyav", sample_indices_fn=sample_indices_fn)], strict=True))
+
+    processor.video_processor.fetch_videos = fetch_videos
     model = AutoModelForImageTextToText.from_pretrained(MODEL, dtype=torch.float32)
     for question in questions:
         content = [
@@ -45,6 +52,7 @@ def peer(video, questions):
             return_tensors="pt",
         )
         output = model.generate(**inputs, do_sample=False, max_new_tokens=32, use_cache=True)
+        print(f"  peer: {inputs['pixel_values'].shape[1]} frames", file=sys.stderr)
         answer = processor.decode(output[0, inputs["input_ids"].shape[1] :], skip_special_tokens=True)
         print(json.dumps([time.time(), answer]), flush=True)
 
