@@ -35,7 +35,8 @@ def peer(video, questions):
 
     def fetch_videos(paths, sample_indices_fn):
         """transformers' own PyAV reader, since its default needs torchcodec and a system FFmpeg."""
-        return list(zip(*[load_video(video, backend="pyav", sample_indices_fn=sample_indices_fn)], strict=True))
+        frames, metadata = load_video(video, backend="pyav", sample_indices_fn=sample_indices_fn)
+        return (frames,), (metadata,)
 
     processor.video_processor.fetch_videos = fetch_videos
     model = AutoModelForImageTextToText.from_pretrained(MODEL, dtype=torch.float32)
