@@ -66,7 +66,8 @@ async def _lines(request: Request, worker: Worker, work: Work[Any]) -> AsyncGene
         except errors.ReelqaError as error:
             post({"event": "error", "status": status_of(error), "error": str(error)})
         except Exception:
-            logging.getLogger(__name__).exception("A request failed")
+            if not cancel.is_set():  # a question stopped as the server exits cannot save its checkpoint
+                logging.getLogger(__name__).exception("A request failed")
             post({"event": "error", "status": 500, "error": "reelqa failed. Its terminal shows why."})
 
     line: Line = {"event": "queued", "ahead": worker.load}
