@@ -66,8 +66,6 @@ def ground(memory: WorkingMemory, kit: Kit) -> Update:
     return {
         "frame_ids": frame_ids,
         "event_queue": [],
-        "frame_scores": scores,
-        "boxes": boxes,
         "grounded": bool(evidence),
         "evidence": evidence,
         "summary": found_at or "nothing found; the frames stay as they were",

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from reelqa.agents import wording
 from reelqa.errors import ModelError
-from reelqa.models.protocols import Schema
+from reelqa.models.protocols import Schema, closed_object
 from reelqa.tools import Kit
 
 QaType = Literal["why", "how", "what", "location", "counting", "other"]
@@ -99,20 +99,11 @@ def grounding_grammar(event: str) -> Schema:
 
 def reasoning_grammar() -> Schema:
     question = {"type": "string", "pattern": r"^(What|Where|Who|How|Which|Is|Are) [a-z ]{3,60}\?$"}
-    return _closed({"questions": {"type": "array", "items": question, "maxItems": 2}})
+    return closed_object({"questions": {"type": "array", "items": question, "maxItems": 2}})
 
 
 def one_of_each(**choices: list[Any]) -> Schema:
-    return _closed({name: {"enum": values} for name, values in choices.items()})
-
-
-def _closed(properties: Schema) -> Schema:
-    return {
-        "type": "object",
-        "properties": properties,
-        "required": list(properties),
-        "additionalProperties": False,
-    }
+    return closed_object({name: {"enum": values} for name, values in choices.items()})
 
 
 def _only_value(grammar: Schema) -> dict[str, Any] | None:

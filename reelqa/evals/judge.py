@@ -20,6 +20,7 @@ from reelqa.evals.scoring import Scores
 from reelqa.evals.sources import sample
 from reelqa.journal import Row, open_journal
 from reelqa.memory.results import digest
+from reelqa.models.protocols import closed_object
 from reelqa.settings import Settings
 from reelqa.tools.asking import YES_NO
 from reelqa.tools.meter import Meter
@@ -205,12 +206,7 @@ def _grade(engine: Engine, axis: str, case: Case, predictions: Predictions, canc
         grade: dict[str, Any] = {"pred": verdict, "score": score.text}
     else:
         fields = (_VERDICT if axis == "qa" else {}) | _SCORE
-        schema = {
-            "type": "object",
-            "properties": fields,
-            "required": list(fields),
-            "additionalProperties": False,
-        }
+        schema = closed_object(fields)
         [reply] = meter.chat(model, [prompt(asks="both", schema=schema)])
         try:
             grade = json.loads(reply.text)

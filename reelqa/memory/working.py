@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from reelqa.answer import Box, Evidence, Step
+from reelqa.answer import Evidence, Step
 
 # What a stage returns: new values for fields of the working memory, and a `summary` for the trace.
 Update = dict[str, Any]
@@ -23,8 +23,6 @@ class WorkingMemory:
     require_ocr: bool = False
 
     # What the tools found
-    frame_scores: dict[int, float] = field(default_factory=dict)  # by frame id
-    boxes: list[Box] = field(default_factory=list)
     observations: list[tuple[float, str]] = field(default_factory=list)  # (time, text)
     scratch: Any = None  # whatever else one agent's stages pass to each other
 

@@ -12,6 +12,18 @@ if TYPE_CHECKING:
 
 Vectors = NDArray[np.float32]
 Schema = dict[str, Any]
+
+
+def closed_object(properties: Schema) -> Schema:
+    """An object with all of these properties and no others, as strict servers require."""
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }
+
+
 Sound = NDArray[np.float32]  # mono, at SAMPLE_RATE
 
 SAMPLE_RATE = 16_000

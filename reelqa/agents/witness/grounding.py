@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
+from reelqa.agents.answering import padded
 from reelqa.agents.witness import counting
-from reelqa.agents.witness.inquiry import Finding, Inquiry, budget_of, inquiry_of, overview_frames
+from reelqa.agents.witness.inquiry import Finding, Inquiry, budget_of, inquiry_of, is_timed, overview_frames
 from reelqa.agents.witness.locating import around, locate, occurrences, window_for
 from reelqa.agents.witness.premises import absent_things
 from reelqa.agents.witness.words import consult_in_turn, first_sources, worded_anchor
@@ -99,12 +100,11 @@ def _find_count(memory: WorkingMemory, kit: Kit, inquiry: Inquiry) -> Inquiry:
     label = counting.counted_thing(memory.question)
     if not (label and kit.has_pixels and kit.settings.witness.count_with_detector and inquiry.finding):
         return inquiry
-    is_timed = inquiry.part != "none" or memory.conjunction != "none"
-    frames = kit.view.uniform(_COUNTED_FRAMES, inquiry.finding.span if is_timed else inquiry.scope)
+    frames = kit.view.uniform(_COUNTED_FRAMES, inquiry.finding.span if is_timed(memory) else inquiry.scope)
     if (counted := counting.count(kit, label, frames)) is None:
         return replace(inquiry, missing=absent_things(kit, f"the {label}", inquiry))
     frame, boxes = counted
-    finding = Finding((frame.time_s - 0.5, frame.time_s + 0.5), (frame,), f"{len(boxes)} boxes for {label}")
+    finding = Finding(padded(kit, [frame]), (frame,), f"{len(boxes)} boxes for {label}")
     return replace(inquiry, finding=finding, counted=len(boxes), boxes=tuple(boxes))
 
 

@@ -107,6 +107,11 @@ def inquiry_of(memory: WorkingMemory) -> Inquiry:
     return inquiry
 
 
+def is_timed(memory: WorkingMemory) -> bool:
+    """Whether the question names a part of the video, or ties itself to another event."""
+    return inquiry_of(memory).part != "none" or memory.conjunction != "none"
+
+
 def overview_frames(kit: Kit, inquiry: Inquiry) -> list[Frame]:
     count = budget_of(kit).overview * (2 if inquiry.intent == "whole" else 1)
     return across(kit, inquiry.scope, kit.settings.context_frames or count)

@@ -10,8 +10,9 @@ import numpy as np
 from reelqa.agents.answering import Shown, choice_prompt, respond, softmax
 from reelqa.agents.witness.counting import count_scores
 from reelqa.agents.witness.direct_answers import direct_answer
-from reelqa.agents.witness.inquiry import Attempt, Inquiry, budget_of, inquiry_of, overview_frames
+from reelqa.agents.witness.inquiry import Attempt, Inquiry, budget_of, inquiry_of, is_timed, overview_frames
 from reelqa.memory.working import Update, WorkingMemory
+from reelqa.models.protocols import closed_object
 from reelqa.prompts import LETTERS
 from reelqa.spans import clock
 from reelqa.tools import Kit, verify_action
@@ -24,12 +25,7 @@ _CONTRAST_WEIGHT = 0.25
 _SIMILARITY_WEIGHT = 15.0
 _BARE_CHOICE_ODDS = 2.0  # given to the choice of a server that reports no probabilities
 _REFERS_TO_OTHERS = re.compile(r"\b(?i:of the above|both|neither)\b.*\b[A-E]\b|\b(?i:of the above)\b")
-_OPEN_ANSWER = {
-    "type": "object",
-    "properties": {"shown": {"type": "boolean"}, "answer": {"type": "string"}},
-    "required": ["shown", "answer"],
-    "additionalProperties": False,
-}
+_OPEN_ANSWER = closed_object({"shown": {"type": "boolean"}, "answer": {"type": "string"}})
 
 
 def look(memory: WorkingMemory, kit: Kit) -> Update:
@@ -37,8 +33,7 @@ def look(memory: WorkingMemory, kit: Kit) -> Update:
     attempt = direct_answer(memory, kit)
     if attempt is None:
         overview = overview_frames(kit, inquiry)
-        is_timed = inquiry.part != "none" or memory.conjunction != "none"
-        if is_timed and inquiry.finding and kit.viewer.local and not memory.options:
+        if is_timed(memory) and inquiry.finding and kit.viewer.local and not memory.options:
             overview = []  # left to write freely, a small model describes whichever frame it likes
         shown = [*kit.show_timed(overview), *_closeups(kit, inquiry, heading="The moment in question:")]
         if memory.options:

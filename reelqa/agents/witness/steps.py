@@ -10,8 +10,9 @@ from reelqa.agents.witness.inquiry import Finding, Inquiry, budget_of, inquiry_o
 from reelqa.agents.witness.locating import locate, window_for
 from reelqa.agents.witness.words import consult
 from reelqa.memory.working import Update, WorkingMemory
-from reelqa.models.protocols import Function
+from reelqa.models.protocols import Function, closed_object
 from reelqa.tools import Kit, localize
+from reelqa.tools.kit import Xyxy
 
 Move = Callable[..., Inquiry | None]  # None: the step turned up nothing new
 
@@ -55,15 +56,14 @@ def crop(memory: WorkingMemory, kit: Kit, thing: str) -> Inquiry | None:
     found = {
         frame: boxes[0] for frame, boxes in list(localize(kit, thing, inquiry.finding.frames).items())[:2]
     }
-    crops = []
-    for frame, box in found.items():
-        left, top, right, bottom = box.xyxy
-        near, far = (
-            (max(0.0, e - _CROP_MARGIN) for e in (left, top)),
-            (min(1.0, e + _CROP_MARGIN) for e in (right, bottom)),
-        )
-        crops.append((frame, (next(near), next(near), next(far), next(far))))
+    crops = [(frame, _widened(box.xyxy)) for frame, box in found.items()]
     return replace(inquiry, crops=tuple(crops), boxes=tuple(found.values())) if crops else None
+
+
+def _widened(box: Xyxy) -> Xyxy:
+    left, top, right, bottom = box
+    by = _CROP_MARGIN
+    return max(0.0, left - by), max(0.0, top - by), min(1.0, right + by), min(1.0, bottom + by)
 
 
 def read_text(memory: WorkingMemory, kit: Kit) -> Inquiry | None:
@@ -124,12 +124,7 @@ def _chosen_by_llm(memory: WorkingMemory, kit: Kit) -> tuple[str, dict[str, Any]
     """The planner is shown nothing that was read or heard in the video, so such words cannot steer it."""
     inquiry = inquiry_of(memory)
     functions = [
-        Function(
-            name,
-            move.__doc__ or name,
-            {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False},
-        )
-        for name, (move, fields) in _MOVES.items()
+        Function(name, move.__doc__ or name, closed_object(fields)) for name, (move, fields) in _MOVES.items()
     ]
     prompt = kit.prompts.build(
         "next_step",

@@ -9,19 +9,14 @@ import numpy as np
 import torch
 
 from reelqa.errors import ModelError
-from reelqa.models.protocols import Prompt, Schema
+from reelqa.models.protocols import Prompt, Schema, closed_object
 
 
 def schema_of(prompt: Prompt) -> Schema | None:
     if not prompt.functions:
         return prompt.schema
     calls = [
-        {
-            "type": "object",
-            "properties": {"name": {"const": function.name}, "arguments": function.parameters},
-            "required": ["name", "arguments"],
-            "additionalProperties": False,
-        }
+        closed_object({"name": {"const": function.name}, "arguments": function.parameters})
         for function in prompt.functions
     ]
     return {"anyOf": calls}
