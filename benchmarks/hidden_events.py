@@ -8,13 +8,12 @@ crossing: drawn objects that cross a fixed view with sensor noise, drifting ligh
 import argparse
 import json
 import random
-import tempfile
 from itertools import count, cycle, islice
 from pathlib import Path
 
 import av
 import numpy as np
-from long_footage import FPS, SIZE, clip_frames, timed, write
+from long_footage import FPS, SIZE, clip_frames, timed, workplace, write
 from PIL import Image, ImageDraw
 
 from reelqa import Engine
@@ -121,7 +120,6 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("--minutes", type=float, default=60)
     parser.add_argument("--seed", type=int, default=0)
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
+    with workplace(parser) as (folder, options):
         for kind in (cuts, crossing):
-            print(json.dumps(measure(Path(scratch), kind, options)), flush=True)
+            print(json.dumps(measure(folder, kind, options)), flush=True)

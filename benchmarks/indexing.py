@@ -6,12 +6,11 @@ repeat to fill the time, so that each query has one right place.
 
 import argparse
 import json
-import tempfile
 from itertools import chain, count, cycle
 from pathlib import Path
 
 import numpy as np
-from long_footage import FPS, clip_frames, timed, write
+from long_footage import FPS, clip_frames, timed, workplace, write
 from PIL import Image
 
 from reelqa import Engine
@@ -90,9 +89,5 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--minutes", type=float, default=60)
-    parser.add_argument("--keep", type=Path, help="a new folder that keeps the video and its vectors")
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = options.keep or Path(scratch)
-        folder.mkdir(exist_ok=True)
+    with workplace(parser) as (folder, options):
         print(json.dumps(measure(folder, options)))

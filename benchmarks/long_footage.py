@@ -1,7 +1,11 @@
 """Long videos made from short clips, for the benchmarks of the index."""
 
+import argparse
+import tempfile
 import time
+from contextlib import contextmanager
 from itertools import islice
+from pathlib import Path
 
 import av
 
@@ -39,3 +43,15 @@ def timed(work):
     """The result, and the CPU seconds of the whole process."""
     started = time.process_time()
     return work(), time.process_time() - started
+
+
+@contextmanager
+def workplace(parser: argparse.ArgumentParser):
+    """A folder to work in, and the command's options."""
+    parser.add_argument("--keep", type=Path, help="a new folder that keeps the videos and their memory")
+    options = parser.parse_args()
+    keep = vars(options).pop("keep")
+    with tempfile.TemporaryDirectory() as scratch:
+        if keep:
+            keep.mkdir()
+        yield keep or Path(scratch), options

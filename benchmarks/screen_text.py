@@ -4,7 +4,6 @@ import argparse
 import json
 import os
 import random
-import tempfile
 import time
 from difflib import SequenceMatcher
 from pathlib import Path
@@ -12,9 +11,10 @@ from pathlib import Path
 import av
 import numpy as np
 from known_text import FACTS, filler, found_in_top_five
+from long_footage import workplace
 from PIL import Image, ImageDraw, ImageFont
 
-from reelqa import Engine
+from reelqa import Library
 from reelqa.tools import screen_text
 
 SIZE, INSET = (1280, 720), (256, 144)
@@ -89,8 +89,8 @@ def each_second_s(view, read, every):
 def measure(folder, options):
     path, states = folder / "slides.mp4", plan(60 * options.minutes, random.Random(options.seed))
     build(path, states, options.fps, options.noise)
-    engine = Engine(home=folder / "home")
-    kit, reader = engine.kit(engine.open(path)), engine.models.text_reader
+    library = Library(path, home=folder / "home", device="cpu")
+    kit, reader = library.kit(), library.engine.models.text_reader
     reader.read(kit.view.image(kit.view.samples[0]))  # both sides are timed with the models loaded
 
     started = time.process_time()
@@ -116,8 +116,7 @@ def measure(folder, options):
         "times_faster": round(stock_s / seconds, 1),
         "peer_with_our_settings_cpu_s": round(tuned_s, 1),
         "times_faster_with_our_settings": round(tuned_s / seconds, 1),
-        "facts": len(hidden),
-        "facts_in_top_5": found_in_top_five(kit, passages, hidden),
+        **found_in_top_five(library, passages, hidden),
     }
 
 
@@ -128,5 +127,5 @@ if __name__ == "__main__":
     parser.add_argument("--noise", type=float, default=0, help="sensor noise, in levels of 255")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--peer-every", type=int, default=1, help="time the peer on one second in this many")
-    with tempfile.TemporaryDirectory() as scratch:
-        print(json.dumps(measure(Path(scratch), parser.parse_args())))
+    with workplace(parser) as (folder, options):
+        print(json.dumps(measure(folder, options)))

@@ -5,17 +5,15 @@ import io
 import json
 import random
 import subprocess
-import tempfile
-import time
 from fractions import Fraction
-from pathlib import Path
 
 import av
 import numpy as np
 from known_text import FACTS, filler, found_in_top_five
+from long_footage import timed, workplace
 from PIL import Image
 
-from reelqa import Engine
+from reelqa import Library
 from reelqa.models.protocols import SAMPLE_RATE
 from reelqa.tools import transcribe
 from reelqa.video.sound import read_sound
@@ -69,20 +67,17 @@ def word_errors(truth, heard):
     return int(row[-1])
 
 
-def timed(work):
-    started = time.process_time()
-    return work(), round(time.process_time() - started, 1)
-
-
 def measure(folder, options):
     from transformers import AutoTokenizer, pipeline
 
     path = folder / "talk.mp4"
     spoken = build(path, round(60 * options.minutes), options.seed)
-    engine = Engine(home=folder / "home", transcriber=f"hf:{options.model}", device="cpu")
-    kit, model = engine.kit(engine.open(path)), engine.models.transcriber
+    library = Library(path, home=folder / "home", transcriber=f"hf:{options.model}", device="cpu")
+    kit, model = library.kit(), library.engine.models.transcriber
     normalize = AutoTokenizer.from_pretrained(model.checkpoint.folder).normalize
-    truth = normalize(" ".join(text for text, _ in spoken)).split()
+
+    def words(texts):
+        return normalize(" ".join(texts)).split()
 
     # Both sides are timed with their models loaded.
     model.voice_chances(speak("Ready.", VOICES[0]))
@@ -91,28 +86,40 @@ def measure(folder, options):
     hidden = [(question, dict(spoken)[fact]) for fact, question in FACTS if fact in dict(spoken)]
     figures = {
         **vars(options),
-        "words": len(truth),
-        "cpu_s": seconds,
-        "word_errors": word_errors(truth, normalize(" ".join(each.text for each in passages)).split()),
+        "words": len(truth := words(text for text, _ in spoken)),
+        "cpu_s": round(seconds, 1),
+        "word_errors": word_errors(truth, words(each.text for each in passages)),
         "passages": len(passages),
         "passages_in_silence": sum(
             not any(a < each.span[1] and each.span[0] < b for _, (a, b) in spoken) for each in passages
         ),
-        "facts": len(hidden),
-        "facts_in_top_5": found_in_top_five(kit, passages, hidden),
+        **found_in_top_five(library, passages, hidden),
     }
-    if not options.no_peer:
+    if options.peer_minutes != 0:
         peer = pipeline("automatic-speech-recognition", str(model.checkpoint.folder), device="cpu")
+        # A sample ends where a sentence does.
+        wanted_s, end_s = 60 * (options.peer_minutes or options.minutes), kit.view.extent[1]
+        until_s = next((span[1] for _, span in spoken if span[1] >= wanted_s), end_s)
 
         def run_peer():
-            blocks = read_sound(path, kit.view.timeline, *kit.view.extent, SAMPLE_RATE, "mono")
+            blocks = read_sound(path, kit.view.timeline, 0, until_s, SAMPLE_RATE, "mono")
             sound = np.concatenate([block[0] for block in blocks])
             # Greedy like ours; the pipeline's default of 5 beams is slower.
             return peer(sound, return_timestamps=True, generate_kwargs={"num_beams": 1})["text"]
 
-        text, figures["peer_cpu_s"] = timed(run_peer)
-        figures["peer_word_errors"] = word_errors(truth, normalize(text).split())
-        figures["times_faster"] = round(figures["peer_cpu_s"] / seconds, 2)
+        text, peer_s = timed(run_peer)
+        (folder / "peer.txt").write_text(text)
+        truth = words(text for text, span in spoken if span[0] < until_s)
+        ours = words(each.text for each in passages if sum(each.span) / 2 < until_s)
+        figures["sample"] = {
+            "seconds": round(until_s),
+            "words": len(truth),
+            "word_errors": word_errors(truth, ours),
+            "peer_word_errors": word_errors(truth, words([text])),
+            "peer_words": len(words([text])),
+            "peer_cpu_s": round(peer_s, 1),
+        }
+        figures["times_faster"] = round(peer_s * end_s / until_s / seconds, 2)
     return figures
 
 
@@ -121,6 +128,6 @@ if __name__ == "__main__":
     parser.add_argument("--minutes", type=float, default=60)
     parser.add_argument("--model", default="openai/whisper-base")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--no-peer", action="store_true")
-    with tempfile.TemporaryDirectory() as scratch:
-        print(json.dumps(measure(Path(scratch), parser.parse_args())))
+    parser.add_argument("--peer-minutes", type=float, help="give the peer only this much; 0 leaves it out")
+    with workplace(parser) as (folder, options):
+        print(json.dumps(measure(folder, options)))

@@ -33,3 +33,11 @@ def test_a_line_that_stays_on_a_growing_slide_is_one_hit():
     slides = [Passage((count, count + 1), "\n".join(TEXTS[:count])) for count in (1, 2, 3)]
     hits = best_passages(kit_of(Engine(**colour_models())), "the red bus", slides, 5)
     assert [passage for passage, _ in hits] == slides[:1]
+
+
+def test_a_topic_that_keeps_coming_up_does_not_fill_the_list():
+    texts = [*(f"The red van passed {hour} times." for hour in range(8)), "A blue bus was stolen."]
+    passages = [Passage((2 * number, 2 * number + 1), text) for number, text in enumerate(texts)]
+    kit = kit_of(Engine(**colour_models()))
+    assert passages[-1] in dict(best_passages(kit, "Was a red van or a blue car towed?", passages, 2))
+    assert [passage for passage, _ in best_passages(kit, "red van", passages, 8)] == passages[:8]
