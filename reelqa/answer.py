@@ -55,6 +55,7 @@ class Usage(BaseModel):
     input_tokens: int = 0
     output_tokens: int = 0
     seconds: float = 0.0
+    cost: float = Field(default=0.0, exclude_if=lambda cost: not cost)  # at the prices in the settings
 
 
 class Call(BaseModel):

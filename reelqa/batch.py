@@ -2,18 +2,19 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import NamedTuple
 
-from reelqa.errors import Cancelled, ModelError, ReelqaError, StoreError
+from reelqa.errors import Cancelled, ModelError, ReelqaError, RunCapError, StoreError
 from reelqa.journal import Journal, Row
 from reelqa.progress import Progress, Report
 
 # This many failures in a row with one message mean that the set-up is at fault, not the tasks.
 _ALIKE_AT_START = 5
 _ALIKE_LATER = 50
-_FAULTS_OF_ONE_TASK = ("video", "data", "program")
+_FAULTS_OF_ONE_TASK = ("video", "data", "program", RunCapError.kind)
+_SPENT = ("model_calls", "input_tokens", "output_tokens", "cost")
 
 
 class Task(NamedTuple):
@@ -36,6 +37,10 @@ def has_failed(row: Row) -> bool:
     return row.get("status") == "error"
 
 
+def is_done(rows: Mapping[str, Row], id_: str) -> bool:
+    return id_ in rows and not has_failed(rows[id_])
+
+
 def run_batch(
     tasks: Sequence[Task], journal: Journal, workers: int, report: Report, label: str, in_turn: bool = False
 ) -> None:
@@ -43,6 +48,7 @@ def run_batch(
 
     A group's first task runs before its others, which would otherwise all pay for the same captions.
     With `in_turn`, groups do not overlap, so a local model keeps each one's prefix in its cache.
+    At a run's cap no further task starts, and those in flight go as far as the cap lets them.
     """
     unique = {task.id: task for task in tasks}
     untried = [task for task in unique.values() if task.id not in journal.rows]
@@ -55,6 +61,7 @@ def run_batch(
     done = len(unique) - len(untried) - len(failed)
     cancel, streak = threading.Event(), _Streak()
     running: dict[Future[Row], Task] = {}
+    capped = ""
     with ThreadPoolExecutor(workers) as pool:
         try:
             while ready or running:
@@ -68,11 +75,20 @@ def run_batch(
                     running[pool.submit(_finish, task, journal, cancel)] = task
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
                     ready.extendleft(reversed(groups.pop(running.pop(future).group, [])))
-                    streak.add(future.result())
+                    streak.add(row := future.result())
                     done += 1
+                    if row.get("error_kind") == RunCapError.kind:
+                        capped = row["error"]
+                if capped:
+                    ready.clear()
         finally:
             cancel.set()
             report(Progress(label, len(unique), len(unique), "questions"))
+    if capped:
+        finished = sum(is_done(journal.rows, id_) for id_ in unique)
+        raise RunCapError(
+            f"Stopped with {finished} of {len(unique)} questions done, which are kept. {capped}"
+        )
 
 
 def _finish(task: Task, journal: Journal, cancel: threading.Event) -> Row:
@@ -81,6 +97,11 @@ def _finish(task: Task, journal: Journal, cancel: threading.Event) -> Row:
     except Exception as error:
         fields = failure(error)
     row = {"id": task.id, **fields}
+    if "usage" in row and (earlier := journal.rows.get(task.id, {}).get("usage")):
+        # A failed try was paid for too, and its row is about to be replaced.
+        row["usage"] |= {
+            name: row["usage"].get(name, 0) + earlier[name] for name in _SPENT if name in earlier
+        }
     journal.append(row)
     return row
 

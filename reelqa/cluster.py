@@ -19,6 +19,7 @@ from reelqa.models.checkpoint import Runtime
 from reelqa.models.registry import build_models
 from reelqa.progress import Event, Notice
 from reelqa.prompts import PromptBook
+from reelqa.tools.caps import Tariff
 from reelqa.video.view import View
 
 T = TypeVar("T")
@@ -81,6 +82,11 @@ def connect(engine: Engine, scheduler: str | None) -> Iterator[Cluster | None]:
     if scheduler is None:
         yield None
         return
+    if engine.run_allowance and engine.run_allowance.is_capped:
+        raise UsageError(
+            "A cluster's workers cannot share a cap for the whole run. Cap each question with --max-calls, "
+            "--max-tokens or --max-cost, or drop --scheduler."
+        )
     address = scheduler if "://" in scheduler else f"tcp://{scheduler}"
     try:
         parts = urlsplit(address)
@@ -143,4 +149,5 @@ def _worker_engine(set_up: bytes) -> tuple[Engine, object]:
     engine.prompts = PromptBook(settings.prompts)
     runtime = Runtime(engine.memory.results, settings.device, settings.precision)
     engine.models = replace(build_models(engine.settings, runtime), **own_models)
+    engine.tariff = Tariff(engine.settings, engine.models)
     return engine, scratch

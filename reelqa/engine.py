@@ -1,11 +1,12 @@
 """Models, memory and settings together: enough to run any agent on any view."""
 
+import copy
 import threading
 import time
 from collections.abc import Sequence
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from reelqa.answer import Answer
 from reelqa.errors import UsageError
@@ -18,6 +19,7 @@ from reelqa.progress import Report, silent
 from reelqa.prompts import LETTERS, PromptBook
 from reelqa.settings import load_settings
 from reelqa.tools import Kit
+from reelqa.tools.caps import Allowance, Tariff
 from reelqa.tools.meter import Meter
 from reelqa.video.view import View
 
@@ -45,6 +47,19 @@ class Engine:
             if lender in objects and getattr(self.settings, role) is None:
                 objects.setdefault(role, objects[lender])
         self.models = replace(build_models(self.settings, runtime), **objects)
+        self.tariff = Tariff(self.settings, self.models)
+        self.run_allowance: Allowance | None = None
+
+    def for_run(self) -> Self:
+        """An engine whose questions share the `max_run_*` caps. Runs given such an engine share them too."""
+        engine = copy.copy(self)
+        engine.run_allowance = self.run_allowance or Allowance(self.settings, of_run=True)
+        return engine
+
+    def meter(self, cancel: threading.Event | None = None) -> Meter:
+        """A fresh count of calls, for one question."""
+        allowances = [Allowance(self.settings), *filter(None, [self.run_allowance])]
+        return Meter(self.memory.results, self.tariff, allowances, cancel)
 
     def open(self, path: Path, name: str | None = None) -> View:
         """The whole of a video file. `name` is how evidence will cite it."""
@@ -52,7 +67,7 @@ class Engine:
 
     def kit(self, view: View, progress: Report | None = None, cancel: threading.Event | None = None) -> Kit:
         """What a tool or an agent needs to work on this view, with a fresh count of calls."""
-        meter = Meter(self.memory.results, self.settings, cancel)
+        meter = self.meter(cancel)
         return Kit(
             view, self.models, self.memory, self.prompts, self.settings, meter, progress or self.report
         )

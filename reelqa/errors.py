@@ -23,6 +23,10 @@ class VideoError(ReelqaError):
 class ModelError(ReelqaError):
     """A model cannot be loaded or reached, or its reply is unusable."""
 
+    # What the failed work used, which a server charges for all the same.
+    input_tokens = 0
+    output_tokens = 0
+
 
 class StoreError(ReelqaError):
     """The memory folder cannot be read or written."""
@@ -30,6 +34,12 @@ class StoreError(ReelqaError):
 
 class BudgetError(ReelqaError):
     """A cap on calls, tokens or cost was reached."""
+
+
+class RunCapError(BudgetError):
+    """The cap of a whole run was reached, so no further question is started."""
+
+    kind = "run_cap"
 
 
 class Cancelled(ReelqaError):

@@ -14,11 +14,12 @@ from reelqa.answer import Answer, Evidence
 from reelqa.cluster import connect
 from reelqa.engine import Engine, checked_question
 from reelqa.errors import UsageError, VideoError
+from reelqa.estimate import Estimate
 from reelqa.folders import asking, indexer, runs
 from reelqa.folders.finder import Finder, as_evidence, read_picture
 from reelqa.folders.shelf import Shelf, name_among
 from reelqa.progress import Notice, Report
-from reelqa.questions import read_questions
+from reelqa.questions import Question, read_questions
 from reelqa.spans import Span
 from reelqa.tools import Kit, transcribe
 from reelqa.tools.searchable import Source
@@ -174,6 +175,18 @@ class Library:
         return runs.run(
             engine, self.path, self.files(), read_questions(Path(questions)), Path(out), scheduler
         )
+
+    def estimate(self, question: str, options: Sequence[str] = ()) -> Estimate:
+        """The calls, tokens, cost and time that `ask` is likely to take. No model is loaded or called."""
+        question, options = checked_question(question, options)
+        return runs.estimate_run(
+            self.engine, self.path, self.files(), [Question("", question, None, options)], None
+        )
+
+    def estimate_run(self, questions: Path | str, out: Path | str | None = None) -> Estimate:
+        """The same for `run`, less what `out` already holds."""
+        asked = read_questions(Path(questions))
+        return runs.estimate_run(self.engine, self.path, self.files(), asked, Path(out) if out else None)
 
     def _one(self, video: str | None) -> dict[str, Path]:
         files = self.files()

@@ -3,16 +3,20 @@
 import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import platformdirs
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
 from reelqa.errors import UsageError
 
 ChatRole = Literal["vlm", "llm", "judge"]
 Effort = Literal["low", "normal", "high"]
+SERVED_IMAGE_TOKENS = 500  # a usual charge for a frame of 768 px
+_Count = Annotated[int | None, Field(ge=0)]
+_Money = Annotated[float | None, Field(ge=0, allow_inf_nan=False)]
+_ROLE_PREFIXES = ("", "vlm_", "llm_", "judge_")
 
 
 @dataclass(frozen=True)
@@ -82,8 +86,23 @@ class Settings(BaseSettings):
     judge_api_key: SecretStr | None = None
     concurrency: int = Field(8, ge=1, le=256)
     timeout_s: float = Field(120, gt=0)
-    max_calls: int | None = Field(None, ge=0)
-    max_tokens: int | None = Field(None, ge=0)
+
+    max_calls: _Count = None
+    max_tokens: _Count = None
+    max_cost: _Money = None
+    max_run_calls: _Count = None
+    max_run_tokens: _Count = None
+    max_run_cost: _Money = None
+    # For a million tokens, in any one currency.
+    input_price: _Money = None
+    output_price: _Money = None
+    vlm_input_price: _Money = None
+    vlm_output_price: _Money = None
+    llm_input_price: _Money = None
+    llm_output_price: _Money = None
+    judge_input_price: _Money = None
+    judge_output_price: _Money = None
+    image_tokens: int = Field(SERVED_IMAGE_TOKENS, ge=1)
 
     agent: str = "witness"
     effort: Effort = "normal"
@@ -96,6 +115,18 @@ class Settings(BaseSettings):
     @classmethod
     def settings_customise_sources(cls, settings_cls: Any, init_settings: Any, *_: Any, **__: Any) -> Any:
         return (init_settings,)  # `load_settings` merges the sources, as keys must stay with their URLs
+
+    @model_validator(mode="after")
+    def _prices_come_in_pairs(self) -> Self:
+        for prefix in _ROLE_PREFIXES:
+            names = f"{prefix}input_price", f"{prefix}output_price"
+            if sum(getattr(self, name) is None for name in names) == 1:
+                raise UsageError(f"Only one of {' and '.join(names)} is set. Give both; either may be 0.")
+        return self
+
+    def price(self, prefix: str = "") -> tuple[float, float] | None:
+        price = getattr(self, f"{prefix}input_price"), getattr(self, f"{prefix}output_price")
+        return None if None in price else price
 
     def endpoint(self, role: ChatRole) -> Endpoint:
         """A role with no model of its own borrows one: the judge from the LLM, the LLM from the VLM."""
@@ -114,6 +145,11 @@ class Settings(BaseSettings):
             self.concurrency,
             self.timeout_s,
         )
+
+
+def is_about_spending(name: str) -> bool:
+    """Caps and prices can stop a question but never change an answer, so a run may resume under others."""
+    return name.startswith("max_") or name.endswith("_price") or name == "image_tokens"
 
 
 def _reveal(key: SecretStr | None) -> str | None:
@@ -152,7 +188,7 @@ def _overlay(lower: dict[str, Any], upper: dict[str, Any]) -> dict[str, Any]:
     kept = dict(lower)
     if "model" in upper:  # it names both roles, so it also beats a weaker source's vlm or llm
         kept = {name: value for name, value in kept.items() if name not in ("vlm", "llm")}
-    for prefix in ("", "vlm_", "llm_", "judge_"):
+    for prefix in _ROLE_PREFIXES:
         url = f"{prefix}base_url"
         # A key beside a URL, or beside a model with none (so OpenAI's), was given for that server.
         names_server = url in lower or (prefix.rstrip("_") or "model") in lower

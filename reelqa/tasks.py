@@ -7,8 +7,8 @@ from contextlib import closing
 from functools import partial
 from typing import Any, NamedTuple
 
-from reelqa.answer import Answer, Step
-from reelqa.batch import Task, failure, has_failed
+from reelqa.answer import Answer, Step, Usage
+from reelqa.batch import Task, failure, is_done
 from reelqa.cluster import Cluster
 from reelqa.engine import Engine, run_agent
 from reelqa.journal import Journal, Row
@@ -41,7 +41,7 @@ def cluster_tasks(
     """A video's first task sends all its open questions to one worker; its others collect their rows."""
     waiting: dict[str, list[Asked]] = {}
     for asked in questions:
-        if asked.id not in journal.rows or has_failed(journal.rows[asked.id]):
+        if not is_done(journal.rows, asked.id):
             waiting.setdefault(asked.video, []).append(asked)
     rows: dict[str, Row] = {}
 
@@ -70,8 +70,8 @@ def cluster_tasks(
     return [Task(asked.id, asked.video, partial(run, asked)) for asked in questions]
 
 
-def failed_row(question: str, error: Exception) -> Row:
-    return Answer(question=question).model_dump(mode="json") | failure(error)
+def failed_row(question: str, error: Exception, usage: Usage | None = None) -> Row:
+    return Answer(question=question, usage=usage or Usage()).model_dump(mode="json") | failure(error)
 
 
 def answer_row(engine: Engine, asked: Asked, cancel: threading.Event | None = None) -> Row:

@@ -5,6 +5,7 @@ import json
 from reelqa.agents.answering import cite, frame_note, in_time_order, padded, respond
 from reelqa.agents.plans import one_of_each
 from reelqa.memory.working import Update, WorkingMemory
+from reelqa.settings import Settings
 from reelqa.spans import clock
 from reelqa.tools import Kit, caption
 from reelqa.video.view import Frame, spread
@@ -17,9 +18,7 @@ def predict(memory: WorkingMemory, kit: Kit) -> Update:
 
 def caption_all(memory: WorkingMemory, kit: Kit) -> Update:
     samples = kit.view.samples
-    frames = spread(
-        samples, kit.settings.context_frames or max(1, round(len(samples) * kit.settings.frame_share))
-    )
+    frames = spread(samples, captioned_count(kit.settings, len(samples)))
     observations = [frame_note(frame, text) for frame, text in zip(frames, caption(kit, frames), strict=True)]
     return {"observations": observations, "summary": f"{len(frames)} captions"}
 
@@ -45,5 +44,13 @@ def point(memory: WorkingMemory, kit: Kit) -> Update:
     return {"evidence": [evidence], "grounded": True, "summary": f"{times[first]}-{times[last]}"}
 
 
+def captioned_count(settings: Settings, samples: int) -> int:
+    return min(samples, settings.context_frames or max(1, round(samples * settings.frame_share)))
+
+
+def watched_count(kit: Kit) -> int:
+    return kit.settings.context_frames or (8 if kit.viewer.local else 32)
+
+
 def _watched(kit: Kit) -> list[Frame]:
-    return kit.view.uniform(kit.settings.context_frames or (8 if kit.viewer.local else 32))
+    return kit.view.uniform(watched_count(kit))

@@ -136,10 +136,9 @@ class Chats:
         exchanges = [(turn.answer.question, turn.answer.answer) for turn in related][::-1]
         prompt = engine.prompts.build("follow_up", exchanges=exchanges, typed=request.typed)
         # Past the call cache, which could not tell which video these words are about when it is forgotten.
-        [reply] = engine.models.llm.reply([prompt])
-        request.rewriting = Usage(
-            model_calls=1, input_tokens=reply.input_tokens, output_tokens=reply.output_tokens
-        )
+        meter = engine.meter(request.cancel)
+        [reply] = meter.replies(engine.models.llm, [prompt])
+        request.rewriting = meter.usage
         if not reply.text.strip():
             raise ModelError("The LLM did not rewrite the follow-up. Ask it as a whole question.")
         return reply.text.strip()

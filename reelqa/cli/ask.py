@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from reelqa.cli.options import AsJson, VideosPath, with_settings
+from reelqa.cli.options import AsJson, EstimateOnly, VideosPath, with_settings
 from reelqa.cli.scope import IndexedOnly, Scheduler, Since, Until
 from reelqa.errors import UsageError
 
@@ -25,6 +25,7 @@ def ask(
     until: Until = None,
     indexed_only: IndexedOnly = False,
     as_json: AsJson = False,
+    estimate: EstimateOnly = False,
     trace: Annotated[bool, typer.Option("--trace", help="Show every call and its result.")] = False,
     report: Annotated[
         Path | None, typer.Option(help="Also write a page with the frames and trace.", metavar="FILE.html")
@@ -41,6 +42,11 @@ def ask(
         check_destination(report)
     with Reporter(trace=trace) as reporter:
         library = Library(path, progress=reporter, **settings)
+        likely = library.estimate(question, option or ())
+        if estimate:
+            print(likely.model_dump_json() if as_json else likely)
+            return
+        likely.announce(reporter)
         answer = library.ask(question, option or (), since=since, until=until, indexed_only=indexed_only)
     if as_json:
         print(json.dumps(answer.model_dump()))

@@ -6,11 +6,11 @@ from typing import Annotated, Any
 
 import typer
 
-from reelqa.cli.options import AsJson, with_settings
+from reelqa.cli.options import AsJson, EstimateOnly, with_run_settings
 from reelqa.cli.scope import Scheduler
 
 
-@with_settings
+@with_run_settings
 def evaluate(
     dataset: Annotated[str, typer.Argument(help="nextqa, nextgqa, egoschema, custom and so on.")],
     annotations: Annotated[Path, typer.Option(help="The data set's folder, or its questions file.")],
@@ -26,6 +26,7 @@ def evaluate(
         bool, typer.Option("--skip-missing", help="Leave out questions whose video is missing.")
     ] = False,
     scheduler: Scheduler = None,
+    estimate: EstimateOnly = False,
     as_json: AsJson = False,
     *,
     settings: dict[str, Any],
@@ -37,19 +38,12 @@ def evaluate(
     from reelqa.evals.score_table import render_scores
 
     with Reporter(stages=False) as reporter:
-        run = runner.evaluate(
-            dataset,
-            annotations,
-            out=out,
-            split=split,
-            videos=videos,
-            captions=captions,
-            limit=limit,
-            seed=seed,
-            skip_missing=skip_missing,
-            scheduler=scheduler,
-            progress=reporter,
-            **settings,
-        )
+        keywords: dict[str, Any] = {"split": split, "videos": videos, "captions": captions, "limit": limit}
+        keywords |= {"seed": seed, "skip_missing": skip_missing, "progress": reporter, **settings}
+        if estimate:
+            likely = runner.prepare(dataset, annotations, **keywords).estimate(out)
+            print(likely.model_dump_json() if as_json else likely)
+            return
+        run = runner.evaluate(dataset, annotations, out=out, scheduler=scheduler, **keywords)
     print(json.dumps(run.flat_scores()) if as_json else plain(render_scores(run.scores)))
     exit_if_any_failed(run.answers.values())

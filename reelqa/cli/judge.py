@@ -6,10 +6,10 @@ from typing import Annotated, Any
 
 import typer
 
-from reelqa.cli.options import AsJson, with_settings
+from reelqa.cli.options import AsJson, with_run_settings
 
 
-@with_settings
+@with_run_settings
 def judge(
     path: Annotated[Path, typer.Argument(help="A run folder, or a predictions file.")],
     dataset: Annotated[str | None, typer.Option(help="For a predictions file: its data set.")] = None,

@@ -22,7 +22,8 @@ _EXPECTED = {
 def cost(run: Run) -> dict[str, float]:
     """The mean of each kind of usage, over the questions that were tried."""
     usages = [row["usage"] for row in run.answers.values()]
-    return {name: sum(usage[name] for usage in usages) / (len(usages) or 1) for name in Usage.model_fields}
+    names = [name for name in Usage.model_fields if name != "cost"]  # prices may differ between runs
+    return {name: sum(usage[name] for usage in usages) / (len(usages) or 1) for name in names}
 
 
 def api_usage(run: Run) -> dict[str, dict[str, float]]:

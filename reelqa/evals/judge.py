@@ -23,7 +23,6 @@ from reelqa.memory.results import digest
 from reelqa.models.protocols import closed_object
 from reelqa.settings import Settings
 from reelqa.tools.asking import YES_NO
-from reelqa.tools.meter import Meter
 
 AXES = ("qa", "correctness", "detail", "context", "temporal", "consistency")
 JUDGED = "judged.json"
@@ -99,6 +98,7 @@ def judge_items(
             "The default model is too small to rate long answers: it gives 0 to right ones too. "
             "Name a stronger one, such as --judge openai:NAME."
         )
+    engine = engine.for_run()
     tasks = [
         Task(name := f"{axis}/{case[0].id}", name, partial(_grade, engine, axis, case, predictions))
         for axis in cases
@@ -188,7 +188,7 @@ def _grade(engine: Engine, axis: str, case: Case, predictions: Predictions, canc
     answers = [predicted_text(item, predictions) for item in case]
     if not all(answers):
         return {"status": "unanswered"}
-    model, meter = engine.models.judge, Meter(engine.memory.results, engine.settings, cancel)
+    model, meter = engine.models.judge, engine.meter(cancel)
     prompt = partial(
         engine.prompts.build,
         f"judge_{axis}",

@@ -11,12 +11,11 @@ from typing import Any
 from reelqa.engine import Engine
 from reelqa.errors import UsageError
 from reelqa.evals.run_folder import RECORD, write_json
-from reelqa.settings import Settings
+from reelqa.settings import Settings, is_about_spending
 
 # URLs are left out with the keys, as one may hold a password. A model's id names its server.
 _PRIVATE = ("api_key", "base_url", "home", "prompts")
-# Recorded, but free to change. A cap only makes a question fail, and a failed one is tried again.
-_HARMLESS = ("cache_gb", "concurrency", "timeout_s", "device", "judge", "max_calls", "max_tokens")
+_HARMLESS = ("cache_gb", "concurrency", "timeout_s", "device", "judge")  # recorded, but free to change
 _CONDITIONS = ("dataset", "questions", "view", "agent_file", "settings")
 
 
@@ -30,8 +29,12 @@ def agent_file_version(agent: str) -> str | None:
     return hashlib.sha256(source.read_bytes()).hexdigest()[:12] if source.suffix == ".py" else None
 
 
+def changed_conditions(earlier: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
+    return list(_changes({name: earlier[name] for name in _CONDITIONS}, now))
+
+
 def require_same(folder: Path, earlier: Mapping[str, Any], now: Mapping[str, Any], engine: Engine) -> None:
-    changes = list(_changes({name: earlier[name] for name in _CONDITIONS}, now))
+    changes = changed_conditions(earlier, now)
     if not changes:  # only then, as asking a model for its id may download it
         prompts = engine.prompts.versions()
         current = {
@@ -47,7 +50,9 @@ def require_same(folder: Path, earlier: Mapping[str, Any], now: Mapping[str, Any
 
 
 def _changes(earlier: Mapping[str, Any], now: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
-    for name in [name for name in earlier if name in now and name not in _HARMLESS]:
+    for name in earlier:
+        if name not in now or name in _HARMLESS or is_about_spending(name):
+            continue
         if isinstance(earlier[name], dict):
             yield from _changes(earlier[name], now[name], f"{prefix}{name}.")
         elif earlier[name] != now[name]:

@@ -3,15 +3,17 @@
 import copy
 import threading
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from reelqa.batch import has_failed, run_batch
+from reelqa.batch import has_failed, is_done, run_batch
 from reelqa.cluster import connect
 from reelqa.engine import Engine
 from reelqa.errors import DataError, UsageError
+from reelqa.estimate import Estimate, estimate, shows_pixels
 from reelqa.evals import provenance, sources
 from reelqa.evals.datasets import Dataset, get_dataset
 from reelqa.evals.items import Item
@@ -26,7 +28,7 @@ from reelqa.evals.run_folder import (
     write_json,
 )
 from reelqa.graphs import load_agent
-from reelqa.journal import open_journal, replace_file
+from reelqa.journal import open_journal, read_journal, replace_file
 from reelqa.memory.results import digest
 from reelqa.progress import Notice
 from reelqa.tasks import Asked, cluster_tasks, local_tasks
@@ -35,11 +37,42 @@ _EGOSCHEMA_CONTEXT_FRAMES = 30
 _MOST_NAMED = 20
 
 
+@dataclass(frozen=True)
+class Evaluation:
+    """A benchmark's questions and their videos, ready to be asked. Made by `prepare`."""
+
+    engine: Engine
+    dataset: Dataset
+    items: Sequence[Item]
+    source: sources.Source
+    about: dict[str, Any]
+
+    def estimate(self, out: Path | str | None = None) -> Estimate:
+        return estimate_items(self.engine, self.dataset, self.items, self.source.view_of, out)
+
+
 def evaluate(
+    dataset: str, annotations: Path | str, *, out: Path | str, scheduler: str | None = None, **keywords: Any
+) -> Run:
+    """`reelqa eval`. Other keywords are those of `prepare`."""
+    ready = prepare(dataset, annotations, **keywords)
+    ready.estimate(out).announce(ready.engine.report)
+    return run_items(
+        ready.engine,
+        ready.dataset,
+        ready.items,
+        ready.source.view_of,
+        Path(out),
+        view=ready.source.label,
+        about=ready.about,
+        scheduler=scheduler,
+    )
+
+
+def prepare(
     dataset: str,
     annotations: Path | str,
     *,
-    out: Path | str,
     split: str | None = None,
     videos: Path | str | None = None,
     captions: Path | str | None = None,
@@ -47,11 +80,10 @@ def evaluate(
     seed: int = 0,
     skip_missing: bool = False,
     agent: str | None = None,
-    scheduler: str | None = None,
     engine: Engine | None = None,
     **settings: Any,
-) -> Run:
-    """`reelqa eval`. Other keywords are those of `Engine`; or pass an `engine` to share its models."""
+) -> Evaluation:
+    """Other keywords are those of `Engine`; or pass an `engine` to share its models."""
     benchmark = get_dataset(dataset)
     items = benchmark.load(Path(annotations), split)
     engine = _suited(engine or Engine(**settings), benchmark, items, agent)
@@ -88,16 +120,22 @@ def evaluate(
         "seed": seed,
     }
     about["skipped_videos"] = sorted(missing) if skip_missing else []
-    return run_items(
-        engine,
-        benchmark,
-        items,
-        source.view_of,
-        Path(out),
-        view=source.label,
-        about=about,
-        scheduler=scheduler,
-    )
+    return Evaluation(engine, benchmark, items, source, about)
+
+
+def estimate_items(
+    engine: Engine,
+    dataset: Dataset,
+    items: Sequence[Item],
+    view_of: sources.ViewOf,
+    out: Path | str | None = None,
+    *,
+    agent: str | None = None,
+) -> Estimate:
+    """What `run_items` would take, less the questions that `out` has answered. Writes nothing there."""
+    rows = read_journal(Path(out) / ANSWERS) if out else {}
+    left = _asked([item for item in items if not is_done(rows, item.id)], view_of)
+    return estimate(_suited(engine, dataset, items, agent), left, has_pixels=all(map(shows_pixels, left[:1])))
 
 
 def run_items(
@@ -116,7 +154,7 @@ def run_items(
 
     `view` names what `view_of` shows: a run resumes only under the same name. `about` goes into run.json.
     """
-    engine = _suited(engine, dataset, items, agent)
+    engine = _suited(engine, dataset, items, agent).for_run()
     load_agent(engine.settings.agent)  # a wrong name is refused before anything is written
     record = {
         "format": FORMAT,
@@ -136,7 +174,7 @@ def run_items(
     is_new = not (out / RECORD).exists()
     if is_new and out.is_dir() and any(path.name[0] != "." and path.stat().st_size for path in out.iterdir()):
         raise UsageError(f"{out} holds other files, which a run could overwrite. Give a new folder as --out.")
-    questions = [Asked(i.id, i.video, i.question, i.options, partial(view_of, i)) for i in items]
+    questions = _asked(items, view_of)
     noting = threading.Lock()
 
     def note(used: dict[str, Any]) -> None:
@@ -149,8 +187,10 @@ def run_items(
         if earlier and not all(map(has_failed, journal.rows.values())):
             provenance.require_same(out, earlier, record, engine)
             record |= {name: earlier[name] for name in ("models", "prompts")}
-        else:
+        elif not earlier or provenance.changed_conditions(earlier, record):
             journal.rewrite([])  # nothing but failures, so nothing is lost
+        assert engine.run_allowance
+        engine.run_allowance.count_earlier(journal.rows.values())
         write_json(out / RECORD, record)
         replace_file(out / QUESTIONS, question_lines(items))
         if cluster:
@@ -166,6 +206,10 @@ def run_items(
             run = Run(out, record, items, journal.rows)
             run.write_results()
     return run
+
+
+def _asked(items: Sequence[Item], view_of: sources.ViewOf) -> list[Asked]:
+    return [Asked(i.id, i.video, i.question, i.options, partial(view_of, i)) for i in items]
 
 
 def _suited(engine: Engine, dataset: Dataset, items: Sequence[Item], agent: str | None) -> Engine:

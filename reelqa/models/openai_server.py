@@ -8,11 +8,13 @@ from concurrent.futures import Future
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from reelqa.errors import UsageError
+from reelqa.errors import ModelError, UsageError
 from reelqa.models import replies
 from reelqa.models.openai_endpoint import Endpoint
 from reelqa.models.openai_requests import IMAGE_SIDE, Body, jpeg_url, request_body, with_correction
 from reelqa.models.protocols import Prompt, Reply
+from reelqa.models.tokens import prompt_tokens, text_tokens
+from reelqa.settings import SERVED_IMAGE_TOKENS
 
 if TYPE_CHECKING:
     from reelqa.models.openai_completion import Completion
@@ -65,16 +67,25 @@ class OpenAIServer:
 
     def reply(self, prompts: Sequence[Prompt]) -> Iterator[Reply]:
         image_url = lru_cache(_REUSED_IMAGES)(jpeg_url)
-        pending: deque[Future[Reply]] = deque()
+        pending: deque[tuple[Prompt, Future[Reply]]] = deque()
         try:
             for prompt in prompts:
-                pending.append(self._start(prompt, request_body(prompt, image_url)))
-                while pending and (len(pending) >= self._window or pending[0].done()):
-                    yield pending.popleft().result()
+                pending.append((prompt, self._start(prompt, request_body(prompt, image_url))))
+                while pending and (len(pending) >= self._window or pending[0][1].done()):
+                    yield pending.popleft()[1].result()
             while pending:
-                yield pending.popleft().result()
+                yield pending.popleft()[1].result()
+        except ModelError as error:
+            for sent, future in [entry for entry in pending if not entry[1].cancel()]:
+                used = (future.exception() or future.result()) if future.done() else None
+                if isinstance(used, Reply | ModelError):
+                    error.input_tokens += used.input_tokens
+                    error.output_tokens += used.output_tokens
+                else:  # still in flight, and not worth waiting for
+                    error.input_tokens += prompt_tokens(sent, SERVED_IMAGE_TOKENS)
+            raise
         finally:
-            for future in pending:
+            for _, future in pending:
                 future.cancel()
 
     def _connect(self) -> "Connection":
@@ -102,19 +113,34 @@ class OpenAIServer:
         return future
 
     def _ask(self, connection: "Connection", prompt: Prompt, body: Body) -> Reply:
+        """Counts the tokens of every attempt, and judges them where the server does not say."""
+        used: list[Completion] = []
+
+        def tokens() -> tuple[int, int]:
+            return (
+                sum(each.input_tokens or prompt_tokens(prompt, SERVED_IMAGE_TOKENS) for each in used),
+                sum(each.output_tokens or text_tokens(each.text) for each in used),
+            )
+
+        try:
+            return Reply(*self._attempts(connection, prompt, body, used), *tokens())
+        except ModelError as error:
+            error.input_tokens, error.output_tokens = tokens()
+            raise
+
+    def _attempts(
+        self, connection: "Connection", prompt: Prompt, body: Body, used: list["Completion"]
+    ) -> tuple[str, tuple[float, ...] | None]:
         """At most three completions: the first, one with room to think, and one repair."""
-        input_tokens = output_tokens = 0
         room, repaired = self._room, False
         while True:
-            completion = connection.complete(body, prompt.max_tokens + room)
-            input_tokens += completion.input_tokens or 0
-            output_tokens += completion.output_tokens or 0
+            used.append(completion := connection.complete(body, prompt.max_tokens + room))
             self._check(prompt, completion)
             if completion.cut and not completion.text and room < THINKING_ROOM:
                 room = self._room = THINKING_ROOM
                 continue
             try:
-                return Reply(*_read(prompt, completion), input_tokens, output_tokens)
+                return _read(prompt, completion)
             except replies.Unreadable as problem:
                 text = completion.text
                 if replies.repeats_endlessly(text):

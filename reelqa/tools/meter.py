@@ -3,24 +3,32 @@
 import copy
 import json
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
 from dataclasses import asdict
 
 import numpy as np
 
 from reelqa.answer import Usage
-from reelqa.errors import BudgetError, Cancelled
+from reelqa.errors import Cancelled, ModelError
 from reelqa.memory.results import Results, digest
 from reelqa.models.protocols import ChatModel, Detection, Detector, Embedder, Picture, Prompt, Reply, Vectors
-from reelqa.settings import Settings
+from reelqa.models.tokens import prompt_tokens
+from reelqa.tools.caps import Allowance, Spend, Tariff
 
 
 class Meter:
     """Serves one question, on one thread."""
 
-    def __init__(self, results: Results, settings: Settings, cancel: threading.Event | None = None) -> None:
+    def __init__(
+        self,
+        results: Results,
+        tariff: Tariff,
+        allowances: Sequence[Allowance],
+        cancel: threading.Event | None = None,
+    ) -> None:
         self.usage = Usage()
-        self._results, self._settings, self._cancel = results, settings, cancel
+        self._results, self._tariff, self._allowances, self._cancel = results, tariff, allowances, cancel
         self._seen: set[str] = set()
         self._video_id = ""
 
@@ -37,17 +45,9 @@ class Meter:
     def count(self, calls: int, cached: int = 0) -> None:
         """Call this before a model runs."""
         self.check_cancelled()
-        usage, caps = self.usage, self._settings
-        if caps.max_calls is not None and usage.model_calls + calls > caps.max_calls:
-            raise BudgetError(f"This needs more than {caps.max_calls} model calls. Raise max_calls.")
-        if (
-            calls
-            and caps.max_tokens is not None
-            and usage.input_tokens + usage.output_tokens >= caps.max_tokens
-        ):
-            raise BudgetError(f"This needs more than {caps.max_tokens} tokens. Raise max_tokens.")
-        usage.model_calls += calls
-        usage.cached_calls += cached
+        self._take(Spend(calls))
+        self.usage.model_calls += calls
+        self.usage.cached_calls += cached
 
     def see(self, pictures: Sequence[Picture]) -> None:
         self._seen.update(picture.key for picture in pictures)
@@ -57,17 +57,46 @@ class Meter:
         keys = [_prompt_key(model, prompt) for prompt in prompts]
         stored = {key: self._results.get(key) for key in keys}
         missing = {key: prompt for key, prompt in zip(keys, prompts, strict=True) if stored[key] is None}
-        self.count(len(missing), len(prompts) - len(missing))
+        self.count(0, len(prompts) - len(missing))
         self.see([picture for prompt in prompts for picture in prompt.pictures])
-        replies = model.reply(list(missing.values())) if missing else ()
-        for (key, prompt), reply in zip(missing.items(), replies, strict=True):
-            self.usage.input_tokens += reply.input_tokens
-            self.usage.output_tokens += reply.output_tokens
-            stored[key] = data = json.dumps([reply.text, reply.logprobs]).encode()
-            self._results.put(key, data, prompt.pictures[0].video_id if prompt.pictures else self._video_id)
-            self.check_cancelled()
+        with closing(self.replies(model, list(missing.values()))) as replies:
+            for (key, prompt), reply in zip(missing.items(), replies, strict=True):
+                stored[key] = data = json.dumps([reply.text, reply.logprobs]).encode()
+                video_id = prompt.pictures[0].video_id if prompt.pictures else self._video_id
+                self._results.put(key, data, video_id)
+                self.check_cancelled()
         rows = [json.loads(stored[key] or b"") for key in keys]
         return [Reply(text, logprobs and tuple(logprobs)) for text, logprobs in rows]
+
+    def replies(self, model: ChatModel, prompts: Sequence[Prompt]) -> Generator[Reply]:
+        """Counted and capped, but not remembered.
+
+        The prompts' likely size is set aside first, so that questions in flight cannot pass a cap together.
+        """
+        if not prompts:
+            return
+        is_capped = any(allowance.is_capped for allowance in self._allowances)
+        sizes = [self._likely(model, prompt) if is_capped else Spend() for prompt in prompts]
+        held = Spend(0, sum(size.tokens for size in sizes), sum(size.cost for size in sizes))
+        self._take(held._replace(calls=len(prompts)))
+        self.usage.model_calls += len(prompts)
+        stream = _closable(model, prompts)
+        try:
+            for number, (size, reply) in enumerate(zip(sizes, stream, strict=True), 1):
+                self._charge(model, reply)
+                yield reply
+                # The reply may have been dearer than was likely: check that the rest still fit.
+                self._settle(held, Spend())
+                rest, held = held.plus(size, -1), Spend()
+                if number < len(prompts):
+                    self._take(rest)
+                    held = rest
+        except ModelError as error:
+            self._charge(model, error)
+            raise
+        finally:
+            stream.close()  # withdraws the requests that are still waiting
+            self._settle(held, Spend())
 
     def embed_texts(self, embedder: Embedder, texts: Sequence[str]) -> Vectors:
         keys = {text: digest(embedder.id, text) for text in texts}
@@ -95,6 +124,30 @@ class Meter:
             stored = call_model()
             self._results.put(key, stored, video_id)
         return stored
+
+    def _likely(self, model: ChatModel, prompt: Prompt) -> Spend:
+        read = prompt_tokens(prompt, self._tariff.image_tokens(model))
+        written = 1 if prompt.choices else prompt.max_tokens
+        return Spend(0, read + written, self._tariff.cost(model, read, written) or 0.0)
+
+    def _take(self, wanted: Spend) -> None:
+        for allowance in self._allowances:
+            allowance.take(wanted)
+
+    def _settle(self, taken: Spend, used: Spend) -> None:
+        for allowance in self._allowances:
+            allowance.settle(taken, used)
+
+    def _charge(self, model: ChatModel, used: Reply | ModelError) -> None:
+        cost = self._tariff.cost(model, used.input_tokens, used.output_tokens) or 0.0
+        self._settle(Spend(), Spend(0, used.input_tokens + used.output_tokens, cost))
+        self.usage.input_tokens += used.input_tokens
+        self.usage.output_tokens += used.output_tokens
+        self.usage.cost = round(self.usage.cost + cost, 9)
+
+
+def _closable(model: ChatModel, prompts: Sequence[Prompt]) -> Generator[Reply]:
+    yield from model.reply(prompts)
 
 
 def _prompt_key(model: ChatModel, prompt: Prompt) -> str:
