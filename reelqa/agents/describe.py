@@ -1,17 +1,17 @@
-"""A paragraph and time-stamped events. Every sentence is a caption of a cited frame; no LLM rewrites it."""
+"""A paragraph and time-stamped events. Each sentence was written from the frames that it cites."""
 
 import re
-from itertools import pairwise
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from reelqa.agents import wording
 from reelqa.agents.answering import cite
-from reelqa.answer import Evidence
 from reelqa.memory.working import Update, WorkingMemory
-from reelqa.spans import clock
-from reelqa.tools import Kit, caption
-from reelqa.tools.indexing import Shot, shots
+from reelqa.spans import Span, clock
+from reelqa.tools import Chapter, Kit, chapters, summarise
+from reelqa.tools.summaries import SAID
+from reelqa.video.view import Frame
 
-_MOST_CHAPTERS = {"low": 6, "normal": 16, "high": 32}  # twice as many for a model on a server
 _SAME_EVENT = 0.5  # the share of their words that two sentences have in common
 _FEWEST_SHARED = 4  # "a man opens the door" and "a man closes the door" stay two events
 _PREAMBLE = re.compile(
@@ -22,39 +22,42 @@ _PREAMBLE = re.compile(
 )
 
 
+class Event(NamedTuple):
+    span: Span
+    frames: tuple[Frame, ...]
+    text: str
+
+
 def chapter(memory: WorkingMemory, kit: Kit) -> Update:
-    """Chapters hold equal numbers of shots, so busy stretches get more of them than still ones."""
-    found = shots(kit) if kit.view.regions else []
-    most = kit.settings.context_frames or _MOST_CHAPTERS[kit.settings.effort] * (1 if kit.viewer.local else 2)
-    count = min(most, len(found))
-    edges = [number * len(found) // count for number in range(count + 1)] if found else []
-    groups = [found[start:end] for start, end in pairwise(edges)]
-    chapters = [Shot(group[len(group) // 2].frame, (group[0].span[0], group[-1].span[1])) for group in groups]
-    return {"scratch": chapters, "summary": f"{len(chapters)} chapters from {len(found)} shots"}
+    found = chapters(kit)
+    return {"scratch": found, "summary": f"{len(found)} chapters"}
 
 
 def narrate(memory: WorkingMemory, kit: Kit) -> Update:
-    chapters: list[Shot] = memory.scratch
-    stretches: list[tuple[str, list[Shot]]] = []
-    for shot, text in zip(chapters, caption(kit, [shot.frame for shot in chapters]), strict=True):
-        sentence = _sentence(text)
-        if stretches and _same_event(stretches[-1][0], sentence):
-            stretches[-1][1].append(shot)
-        elif sentence:
-            stretches.append((sentence, [shot]))
-    if not stretches:
+    found = events(kit, memory.scratch)
+    if not found:
         return {"status": "not_found", "answer": "There is nothing to describe.", "summary": "no captions"}
-    events = [_event(kit, sentence, group) for sentence, group in stretches]
     told: list[str] = []  # a scene that comes back is an event again, but is told once
-    for event in events:
-        if not any(_same_event(earlier, event.note) for earlier in told):
-            told.append(event.note)
-    summary = f"{len(events)} events up to {clock(events[-1].end_s)}"
-    return {"answer": " ".join(told), "evidence": events, "grounded": True, "summary": summary}
+    for event in found:
+        if not any(_same_event(earlier, event.text) for earlier in told):
+            told.append(event.text)
+    evidence = [cite(kit, event.span, event.frames, 1.0, event.text) for event in found]
+    summary = f"{len(found)} events up to {clock(evidence[-1].end_s)}"
+    return {"answer": " ".join(told), "evidence": evidence, "grounded": True, "summary": summary}
 
 
-def _event(kit: Kit, sentence: str, group: list[Shot]) -> Evidence:
-    return cite(kit, (group[0].span[0], group[-1].span[1]), [shot.frame for shot in group], 1.0, sentence)
+def events(kit: Kit, parts: Sequence[Chapter]) -> list[Event]:
+    """A tidy sentence for each chapter. Neighbours that are told alike are one event."""
+    found: list[Event] = []
+    for part, summary in zip(parts, summarise(kit, parts), strict=True):
+        seen, _, quotation = summary.partition("\n")
+        text = f"{_sentence(seen)} {quotation}".strip()
+        if found and _same_event(found[-1].text, text):
+            last = found.pop()
+            found.append(Event((last.span[0], part.span[1]), (*last.frames, *part.frames), last.text))
+        elif text:
+            found.append(Event(part.span, part.frames, text))
+    return found
 
 
 def _sentence(text: str) -> str:
@@ -66,6 +69,9 @@ def _sentence(text: str) -> str:
 
 
 def _same_event(first: str, second: str) -> bool:
+    (first, _, our_words), (second, _, their_words) = first.partition(SAID), second.partition(SAID)
+    if our_words != their_words:
+        return False
     ours, theirs = _gist(first), _gist(second)
     return ours == theirs or len(ours & theirs) >= max(_FEWEST_SHARED, _SAME_EVENT * len(ours | theirs))
 

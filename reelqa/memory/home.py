@@ -131,10 +131,11 @@ class Memory:
         rows = [(video_id, kind, source, *note) for note in notes]
         self.store.write("INSERT OR IGNORE INTO notes VALUES (?, ?, ?, ?, ?, ?)", rows)
 
-    def captions(self, video_id: str) -> list[tuple[float, str]]:
-        """Every remembered caption with its time, whichever model wrote it."""
+    def captions(self, video_id: str) -> list[tuple[float, float, str, str]]:
+        """The start, end, text and a source of every remembered caption, whichever model wrote it."""
         return self.store.read(
-            "SELECT DISTINCT start_s, text FROM notes WHERE (video_id, kind) = (?, 'caption') ORDER BY 1, 2",
+            "SELECT start_s, end_s, text, min(source) FROM notes WHERE (video_id, kind) = (?, 'caption') "
+            "GROUP BY 1, 2, 3 ORDER BY 1, 2, 3",
             video_id,
         )
 

@@ -76,7 +76,8 @@ def fuse(matches: Sequence[Match]) -> list[Match]:
 def _is_same_moment(first: Match, second: Match) -> bool:
     shared = spans.length(spans.intersect([first.span], [second.span]))
     if {first.source, second.source} == {"captions", "frames"}:
-        return shared > 0.5  # a caption stands for one second of its shot
+        # A caption stands for one second of its shot, but a chapter's summary must not swallow the shot.
+        return shared > spans.length([(first if first.source == "captions" else second).span]) / 2
     return shared > _SAME_MOMENT * spans.length([first.span, second.span])
 
 

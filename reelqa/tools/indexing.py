@@ -28,6 +28,10 @@ class Shot:
     span: Span
 
 
+def is_long(view: View) -> bool:
+    return spans.length(view.regions) > _STRETCH_S
+
+
 def shots(kit: Kit, within: Span | None = None) -> list[Shot]:
     """Static stretches become one shot; anything that moves gets a shot every few seconds."""
     view = kit.view

@@ -15,6 +15,7 @@ from reelqa.tools.retrieval import embedded_shots, query_vectors
 from reelqa.tools.screen_text import read_text, screen_text
 from reelqa.tools.speech import transcribe
 from reelqa.tools.stretches import Job, stretch_notes
+from reelqa.tools.summaries import key_frame_index
 from reelqa.video.view import Frame
 
 Source = Literal["frames", "speech", "text", "captions"]
@@ -51,17 +52,24 @@ def passages(kit: Kit, source: Source, within: Span) -> list[Passage]:
     if source == "speech":
         return transcribe(kit, within)
     if source == "captions":
-        index_at = kit.view.timeline.index_at
-        return [
-            Passage((time_s - 0.5, time_s + 0.5), text, Frame(index_at(time_s), time_s))
-            for time_s, text in kit.memory.captions(kit.view.video_id)
-            if within[0] <= time_s < within[1] and text
-        ]
+        return list(_captions(kit, within))
     places = [within]
     if kit.settings.effort != "high":
         spotted = stretch_notes(kit, _SPOTTING, text_recipe(kit), within, lambda part: _spot(kit, part))
         places = spans.intersect([note[:2] for note in spotted], places)
     return [passage for place in places for passage in screen_text(kit, place)]
+
+
+def _captions(kit: Kit, within: Span) -> Iterator[Passage]:
+    timeline, shown = kit.view.timeline, spans.intersect(kit.view.regions, [within])
+    for start, end, text, source in kit.memory.captions(kit.view.video_id):
+        # A chapter's summary may tell of any part of it, so all of the chapter must be in view.
+        if not text or not any(first <= start < last and end <= last for first, last in shown):
+            continue
+        if start == end:
+            yield Passage((start - 0.5, end + 0.5), text, Frame(timeline.index_at(start), start))
+        else:
+            yield Passage((start, end), text, Frame(key := key_frame_index(source), timeline.time_of(key)))
 
 
 def _spot(kit: Kit, stretch: Span) -> Iterator[NoteRow]:

@@ -48,6 +48,10 @@ def has_subtitles(kit: Kit) -> bool:
     return path is not None and _is_audible(kit) and bool(find_side_car(path) or has_text_track(path))
 
 
+def has_speech_source(kit: Kit) -> bool:
+    return (_is_audible(kit) and kit.view.timeline.has_audio) or has_subtitles(kit)
+
+
 def _is_audible(kit: Kit) -> bool:
     # Even one sentence can tell the true order of events, so a shuffled view is silent.
     view = kit.view

@@ -111,7 +111,7 @@ def test_a_first_format_store_is_migrated(tmp_path):
         old.execute("INSERT INTO videos VALUES ('v', '')")
         old.execute("INSERT INTO notes VALUES ('v', 'caption', 'model', 1, 1, 'A cat.')")
     memory = Memory(tmp_path, 1)
-    assert (memory.captions("v"), memory.caption_count("v")) == ([(1, "A cat.")], 1)
+    assert ([row[:3] for row in memory.captions("v")], memory.caption_count("v")) == ([(1, 1, "A cat.")], 1)
 
 
 @pytest.mark.skipif(not vectors._FAISS_IS_SAFE, reason="FAISS is used on Linux only")

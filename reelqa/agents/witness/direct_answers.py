@@ -5,6 +5,7 @@ import re
 from reelqa.agents import wording
 from reelqa.agents.witness.counting import weighed_count
 from reelqa.agents.witness.inquiry import Attempt, Finding, inquiry_of, overview_frames
+from reelqa.agents.witness.overview import account
 from reelqa.memory.working import WorkingMemory
 from reelqa.spans import clock
 from reelqa.tools import Kit
@@ -20,6 +21,8 @@ def direct_answer(memory: WorkingMemory, kit: Kit) -> Attempt | None:
         return _order(memory)
     if memory.options:
         return None
+    if inquiry.intent == "whole":
+        return account(memory, kit)
     if inquiry.passages and inquiry.intent == "when":
         return Attempt(f"At {clock(inquiry.passages[0][0].span[0], 1)}.", None, support=1.0)
     if inquiry.passages and kit.viewer.local:

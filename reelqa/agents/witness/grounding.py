@@ -6,15 +6,18 @@ from reelqa.agents.answering import padded
 from reelqa.agents.witness import counting
 from reelqa.agents.witness.inquiry import Finding, Inquiry, budget_of, inquiry_of, is_timed, overview_frames
 from reelqa.agents.witness.locating import around, locate, occurrences, window_for
+from reelqa.agents.witness.overview import best_shot, survey
 from reelqa.agents.witness.premises import absent_things
 from reelqa.agents.witness.words import consult_in_turn, first_sources, worded_anchor
 from reelqa.memory.working import Update, WorkingMemory
 from reelqa.spans import Span, clock
 from reelqa.tools import Kit
+from reelqa.tools.indexing import is_long
 from reelqa.video.view import spread
 
 _NEXT_S = (3.0, 10.0)  # the least and the most time that "after" and "before" reach from their event
 _COUNTED_FRAMES = 4
+_MOST_LOCATED = 4  # events, within the 64 images that a question may send a server
 
 
 def ground(memory: WorkingMemory, kit: Kit) -> Update:
@@ -72,12 +75,19 @@ def _find_moment(memory: WorkingMemory, kit: Kit, inquiry: Inquiry) -> Inquiry:
 
 
 def _find_whole(memory: WorkingMemory, kit: Kit, inquiry: Inquiry) -> Inquiry:
+    if surveyed := survey(kit, inquiry):
+        return surveyed
     frames = overview_frames(kit, inquiry)
     return replace(inquiry, finding=Finding(inquiry.scope, tuple(frames), "the whole video"))
 
 
 def _find_order(memory: WorkingMemory, kit: Kit, inquiry: Inquiry) -> Inquiry:
-    findings = [locate(kit, event, window_for(kit, event, inquiry.allowed)) for event in inquiry.events]
+    is_dear = is_long(kit.view) and not kit.viewer.local  # each image is paid for
+    inquiry = replace(inquiry, finished=is_dear)
+    if is_dear and len(inquiry.events) > _MOST_LOCATED:
+        findings = [best_shot(kit, event, inquiry.allowed) for event in inquiry.events]
+    else:
+        findings = [locate(kit, event, window_for(kit, event, inquiry.allowed)) for event in inquiry.events]
     found = tuple(finding for finding in findings if finding)
     return (
         replace(inquiry, occurrences=found, finding=found[0], searched=inquiry.events)

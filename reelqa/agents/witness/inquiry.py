@@ -113,6 +113,8 @@ def is_timed(memory: WorkingMemory) -> bool:
 
 
 def overview_frames(kit: Kit, inquiry: Inquiry) -> list[Frame]:
+    if inquiry.intent == "whole" and inquiry.occurrences and inquiry.finding:
+        return list(inquiry.finding.frames)  # one for each chapter
     count = budget_of(kit).overview * (2 if inquiry.intent == "whole" else 1)
     return across(kit, inquiry.scope, kit.settings.context_frames or count)
 

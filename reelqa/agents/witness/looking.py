@@ -11,6 +11,7 @@ from reelqa.agents.answering import Shown, choice_prompt, respond, softmax
 from reelqa.agents.witness.counting import count_scores
 from reelqa.agents.witness.direct_answers import direct_answer
 from reelqa.agents.witness.inquiry import Attempt, Inquiry, budget_of, inquiry_of, is_timed, overview_frames
+from reelqa.agents.witness.overview import chapter_notes
 from reelqa.memory.working import Update, WorkingMemory
 from reelqa.models.protocols import closed_object
 from reelqa.prompts import LETTERS
@@ -78,7 +79,7 @@ def _closeups(kit: Kit, inquiry: Inquiry, heading: str = "") -> Shown:
 
 
 def _notes(inquiry: Inquiry) -> list[str]:
-    notes = []
+    notes = chapter_notes(inquiry)
     for passage, _ in sorted(inquiry.passages, key=lambda scored: scored[0].span):
         quoted = json.dumps(passage.text, ensure_ascii=False)
         notes.append(f"{'On screen' if passage.frame else 'Said'} at {clock(passage.span[0])}: {quoted}")

@@ -4,11 +4,21 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from reelqa import spans
 from reelqa.agents import wording
 from reelqa.agents.witness.inquiry import SOURCES, Finding, Inquiry, Passages, Source, inquiry_of
 from reelqa.memory.working import WorkingMemory
-from reelqa.spans import Span
-from reelqa.tools import Kit, best_passages, has_subtitles, screen_text, transcribe
+from reelqa.tools import (
+    Kit,
+    best_passages,
+    has_subtitles,
+    read_text,
+    retrieve,
+    screen_text,
+    searchable,
+    transcribe,
+)
+from reelqa.tools.indexing import is_long
 from reelqa.tools.passages import Passage
 
 _MOST_PASSAGES = 3
@@ -32,7 +42,7 @@ def consult_in_turn(memory: WorkingMemory, kit: Kit, inquiry: Inquiry, sources: 
     for source in sources:
         if kit.has_pixels and source not in inquiry.consulted:
             inquiry = replace(inquiry, consulted=(*inquiry.consulted, source))
-            if passages := consult(memory, kit, source):
+            if passages := consult(replace(memory, scratch=inquiry), kit, source):
                 return replace(inquiry, passages=passages, missing=())
     return inquiry
 
@@ -40,7 +50,7 @@ def consult_in_turn(memory: WorkingMemory, kit: Kit, inquiry: Inquiry, sources: 
 def consult(memory: WorkingMemory, kit: Kit, source: Source) -> Passages:
     """The passages that bear on the question, best first."""
     inquiry = inquiry_of(memory)
-    passages = _passages(kit, source, inquiry.named_span)
+    passages = _passages(kit, inquiry, source)
     is_asked_for = inquiry.intent == source
     if is_asked_for and memory.conjunction in ("before", "after"):
         for anchor, score in best_passages(kit, inquiry.anchor, passages, 1):
@@ -51,13 +61,16 @@ def consult(memory: WorkingMemory, kit: Kit, source: Source) -> Passages:
     if is_asked_for:  # "What does she say?" names no topic, so any words will do
         floor = _FAINT if _NAMES_A_TOPIC.search(memory.question) else 0.0
     best = best_passages(kit, memory.question, passages, _MOST_PASSAGES)
+    if not floor and source == "text" and is_long(kit.view) and best and best[0][1] < _MATCHING:
+        # "What is written on the van?" shares no word with its answer, so the picture must pick the text.
+        best = best_passages(kit, memory.question, _on_likely_frames(kit, inquiry)[:1], 1) or best
     return tuple((passage, score) for passage, score in best if score >= max(floor, best[0][1] / 2))
 
 
 def worded_anchor(kit: Kit, inquiry: Inquiry) -> Finding | None:
     """Where the event is in "... after she says goodbye"."""
     if inquiry.anchor and inquiry.source:
-        passages = _passages(kit, inquiry.source, inquiry.named_span)
+        passages = _passages(kit, inquiry, inquiry.source)
         for passage, score in best_passages(kit, inquiry.anchor, passages, 1):
             if score >= _MATCHING:
                 return Finding(
@@ -66,5 +79,24 @@ def worded_anchor(kit: Kit, inquiry: Inquiry) -> Finding | None:
     return None
 
 
-def _passages(kit: Kit, source: Source, within: Span) -> list[Passage]:
-    return transcribe(kit, within) if source == "speech" else screen_text(kit, within)
+def _passages(kit: Kit, inquiry: Inquiry, source: Source) -> list[Passage]:
+    within, is_asked_for = inquiry.named_span, source in (inquiry.intent, inquiry.source)
+    if source == "speech":
+        return transcribe(kit, within)
+    if not is_long(kit.view) and (is_asked_for or not inquiry.missing):
+        return screen_text(kit, within)
+    # Reading all of it would take minutes, so only where spot checks find text, as a search does.
+    found = searchable.passages(kit, "text", within)
+    unread = [
+        passage
+        for passage in (_on_likely_frames(kit, inquiry) if is_asked_for else [])
+        if not spans.intersect([passage.span], [each.span for each in found])
+    ]
+    return sorted([*found, *unread], key=lambda passage: passage.span)
+
+
+def _on_likely_frames(kit: Kit, inquiry: Inquiry) -> list[Passage]:
+    """The text in the shots that look most like the question, best first."""
+    hits = retrieve(kit, inquiry.anchor or inquiry.subject, _MOST_PASSAGES, inquiry.named_span)
+    texts = read_text(kit, [hit.frame for hit in hits])
+    return [Passage(hit.span, text, hit.frame) for hit, text in zip(hits, texts, strict=True) if text]
