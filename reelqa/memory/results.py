@@ -17,6 +17,11 @@ from reelqa.errors import StoreError
 T = TypeVar("T")
 
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
+_BULKY_SHARE, _BULKY_LIFE_S = 5, 7 * 24 * 3600
+_BULKY_PAST = (  # only bulky entries expire, and diskcache indexes that column
+    "SELECT key FROM (SELECT key, sum(size) OVER (ORDER BY expire_time DESC) AS newer FROM Cache "
+    "WHERE expire_time IS NOT NULL) WHERE newer > {room}"
+)
 
 
 def digest(*parts: object) -> str:
@@ -48,8 +53,12 @@ class Results:
         is_sound = isinstance(stored, bytes) and stored[:8] == _checksum(memoryview(stored)[8:])
         return stored[8:] if is_sound else None
 
-    def put(self, key: str, value: bytes, video_id: str = "") -> None:
-        self._use(lambda cache: cache.set(key, _checksum(value) + value, tag=video_id, retry=True))
+    def put(self, key: str, value: bytes, video_id: str = "", *, bulky: bool = False) -> None:
+        """Bulky entries save little time for their size, so they push out each other and not the rest."""
+        room, expire = (self.size_limit // _BULKY_SHARE, _BULKY_LIFE_S) if bulky else (0, None)
+        self._use(lambda cache: cache.set(key, _checksum(value) + value, expire, tag=video_id, retry=True))
+        for (old,) in self._sql(_BULKY_PAST.format(room=room)) if bulky else ():
+            self._use(lambda cache, old=old: cache.delete(old, retry=True))  # type: ignore[misc]
 
     def evict(self, video_id: str) -> None:
         self._use(lambda cache: cache.evict(video_id, retry=True))

@@ -13,8 +13,9 @@ from reelqa.errors import ModelError
 from reelqa.memory.results import Results
 from reelqa.models.checkpoint import Checkpoint, Runtime
 from reelqa.models.huggingface import HubChat, HubEmbedder
-from reelqa.models.local import chat, forest, kernels
+from reelqa.models.local import chat, encoders, forest, int8
 from reelqa.models.local.hardware import choose_hardware
+from reelqa.models.local.prefixes import Prefixes
 from reelqa.models.openclip import OpenClipEmbedder
 from reelqa.models.protocols import Function, Picture, Prompt
 
@@ -53,9 +54,68 @@ def test_the_8_bit_layer_agrees_with_float32():
     if not choose_hardware("cpu").int8_vision:
         pytest.skip("this CPU does not use the 8-bit kernels")
     torch.manual_seed(0)
-    layer, hidden = torch.nn.Linear(256, 128).requires_grad_(False), torch.randn(2, 9, 256)
-    hidden[..., 7] *= 50
-    assert torch.cosine_similarity(kernels.Int8Linear(layer)(hidden), layer(hidden), dim=-1).min() > 0.995
+    layer, rows = torch.nn.Linear(256, 128).requires_grad_(False), torch.randn(18, 256)
+    rows[:, 7] *= 50
+    assert torch.cosine_similarity(int8.Int8Product(layer)(rows), layer(rows)).min() > 0.995
+
+
+@pytest.mark.parametrize("family", ["Siglip", "CLIP", "OwlViT"])
+def test_an_8_bit_encoder_adds_what_the_float32_one_does(family):
+    if not choose_hardware("cpu").int8_vision:
+        pytest.skip("this CPU does not use the 8-bit kernels")
+    torch.manual_seed(0)
+    config = getattr(transformers, f"{family}VisionConfig")(image_size=64, patch_size=16, **TINY)
+    tower = getattr(transformers, f"{family}VisionModel")(config).requires_grad_(False).eval()
+    encoder, hidden = getattr(tower, "vision_model", tower).encoder, torch.randn(2, 16, 64)
+    wanted = encoder(hidden).last_hidden_state - hidden
+    int8.quantise(encoder)
+    assert all(isinstance(layer, int8.Int8Layer) for layer in encoder.layers)
+    assert torch.cosine_similarity(encoder(hidden).last_hidden_state - hidden, wanted, dim=-1).min() > 0.995
+
+
+def test_a_new_forest_recalls_pictures_from_disk_and_gives_the_same_states(runtime, tmp_path):
+    config = transformers.LlamaConfig(vocab_size=50, num_key_value_heads=2, **TINY)
+    model = transformers.AutoModel.from_config(config).requires_grad_(False).eval()
+    prefixes = Prefixes(Checkpoint(str(tmp_path), runtime), {"a": "video", "b": "video"})
+    a, b = ([(name, position) for position in range(4)] for name in "ab")
+    computed = []
+
+    def read(symbols, prefixes):
+        def embed(fresh):
+            computed[:] = fresh
+            return model.embed_tokens(
+                torch.tensor([s if isinstance(s, int) else ord(s[0]) % 9 for s in fresh])
+            )
+
+        return forest.Forest(model).read([(symbols, 1)], embed, prefixes)
+
+    read([1, *a, 2, *b, 3], prefixes)
+    for symbols, fresh in (([1, *a, 2, *b, 4, 5], [4, 5]), ([1, *a, 6, *b, 3], [6, *b, 3])):
+        wanted = read(symbols, None)
+        torch.testing.assert_close(read(symbols, prefixes), wanted, atol=1e-5, rtol=1e-4)
+        assert computed == fresh
+    runtime.features.evict("video")
+    read([1, *a, 2], prefixes)
+    assert computed == [1, *a, 2]
+
+
+def test_bulky_entries_push_out_only_each_other(tmp_path):
+    results = Results(tmp_path / "cache", 2_000_000)
+    results.put("reply", b"kept")
+    for number in range(40):
+        results.put(f"prefix {number}", bytes(100_000), bulky=True)
+    assert results.get("reply") == b"kept"
+    assert [number for number in range(40) if results.get(f"prefix {number}")] == [37, 38, 39]
+
+
+@pytest.mark.real_models
+def test_siglip2_texts_are_split_as_transformers_splits_them(runtime):
+    checkpoint = Checkpoint("google/siglip2-base-patch16-224", runtime)
+    texts = ["a red  car, 12 dogs?", "häßlich 猫\n y", "word " * 100]
+    wanted = transformers.AutoTokenizer.from_pretrained(checkpoint.folder)(
+        texts, padding="max_length", max_length=64, truncation=True
+    )
+    assert encoders._tokenizer(checkpoint, "siglip", 64)(texts)["input_ids"].tolist() == wanted.input_ids
 
 
 @pytest.mark.real_models

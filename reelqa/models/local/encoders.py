@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import torch
 import transformers
 from PIL.Image import Image
+from sentencepiece import SentencePieceProcessor
 
 from reelqa.errors import ModelError
 from reelqa.models.checkpoint import Checkpoint
@@ -50,17 +52,27 @@ def load_text_encoder(checkpoint: Checkpoint) -> Callable[[Sequence[str]], Vecto
         getattr(transformers, _TOWERS[kind][1] if kind in _TOWERS else "AutoModel"), checkpoint
     )
     tower.to(device)
-    tokenizer = load_part(transformers.AutoTokenizer, checkpoint)
-    length = min(tower.config.max_position_embeddings, 256)
+    tokenize = _tokenizer(checkpoint, kind, min(tower.config.max_position_embeddings, 256))
 
     def encode(texts: Sequence[str]) -> Any:
-        # SigLIP pools the last position, so any padding but the full length changes the vector.
-        padding = "max_length" if kind == "siglip" else "longest"
-        lowered = [text.lower() for text in texts]
-        inputs = tokenizer(lowered, padding=padding, max_length=length, truncation=True, return_tensors="pt")
-        inputs = inputs.to(device)
+        inputs = {name: rows.to(device) for name, rows in tokenize([text.lower() for text in texts]).items()}
         if kind in _TOWERS:
             return tower(inputs["input_ids"])[_TOWERS[kind][3]]
         return (tower(**inputs).last_hidden_state * inputs["attention_mask"][..., None]).sum(1)
 
     return lambda texts: unit_rows(texts, 16, encode)
+
+
+def _tokenizer(checkpoint: Checkpoint, kind: str, length: int) -> Callable[[list[str]], Any]:
+    """SigLIP pools the last position, so any padding but the full length changes its vector."""
+    if kind == "siglip" and (file := checkpoint.folder / "tokenizer.model").exists():
+        # SigLIP2's 256,000 pieces load 50 times faster from this file than from tokenizer.json.
+        pieces = SentencePieceProcessor(str(file))
+
+        def padded(tokens: list[int]) -> list[int]:
+            return [*tokens[: length - 1], pieces.eos_id(), *[pieces.pad_id()] * length][:length]
+
+        return lambda texts: {"input_ids": torch.tensor(list(map(padded, pieces.encode(texts))))}
+    tokenizer = load_part(transformers.AutoTokenizer, checkpoint)
+    padding = "max_length" if kind == "siglip" else "longest"
+    return partial(tokenizer, padding=padding, max_length=length, truncation=True, return_tensors="pt")

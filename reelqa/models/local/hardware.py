@@ -6,7 +6,7 @@ import torch
 from torch import nn
 
 from reelqa.errors import UsageError
-from reelqa.models.local.kernels import Int8Linear, replace_linears
+from reelqa.models.local.int8 import quantise
 
 
 @dataclass(frozen=True)
@@ -21,11 +21,11 @@ class Hardware:
         # A CPU gains little from batches, and a frame encoded alone never depends on its neighbours.
         return 1 if self.device.type == "cpu" else 64
 
-    def place_vision(self, tower: nn.Module, blocks: nn.Module) -> None:
-        """Move an image tower; `blocks` is its stack of transformer layers."""
+    def place_vision(self, tower: nn.Module, encoder: nn.Module) -> None:
+        """Move an image tower; `encoder` is its stack of transformer layers."""
         tower.to(self.device, self.vision_dtype)
         if self.int8_vision:
-            replace_linears(blocks, Int8Linear)
+            quantise(encoder)
 
     def __str__(self) -> str:
         vision = "int8" if self.int8_vision else self.vision_dtype
@@ -46,5 +46,8 @@ def choose_hardware(device: str = "auto", precision: str = "auto") -> Hardware:
     # Text stays in float32 on a CPU, so that a reply does not depend on what was batched or cached with it.
     if torch.cpu._is_avx512_bf16_supported():
         return Hardware(chosen, torch.float32, torch.bfloat16)
-    is_x86 = torch.backends.cpu.get_cpu_capability().startswith("AVX")
-    return Hardware(chosen, torch.float32, torch.float32, is_x86 and torch._C._has_mkldnn)
+    return Hardware(chosen, torch.float32, torch.float32, has_x86_kernels())
+
+
+def has_x86_kernels() -> bool:
+    return torch.backends.cpu.get_cpu_capability().startswith("AVX") and torch._C._has_mkldnn

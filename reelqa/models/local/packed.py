@@ -16,11 +16,12 @@ from torch import Tensor
 
 from reelqa.models.checkpoint import Checkpoint
 from reelqa.models.local.dialogue import Dialogue, chosen
-from reelqa.models.local.forest import CAPACITY, Forest, Symbol
+from reelqa.models.local.few_rows import speed_up_few_rows
+from reelqa.models.local.forest import CAPACITY, Forest
 from reelqa.models.local.grammar import Grammar
-from reelqa.models.local.hardware import Hardware
-from reelqa.models.local.kernels import FewRowsLinear, replace_linears
+from reelqa.models.local.hardware import Hardware, has_x86_kernels
 from reelqa.models.local.loading import cached_features, square_pixels
+from reelqa.models.local.prefixes import Prefixes, Symbol
 from reelqa.models.protocols import Picture, Prompt, Reply
 
 _MAX_JOBS = 32
@@ -40,6 +41,7 @@ def can_pack(config: Any) -> bool:
 class _Job:
     work: Work
     size: int  # the most cache slots it can come to hold
+    pictures: list[Picture]
     features: dict[str, Tensor]
     branches: Branches
     outcome: Reply | Exception | None = None
@@ -51,8 +53,8 @@ class PackedRunner:
         dialogue.context_tokens = min(dialogue.context_tokens, CAPACITY)
         self._decoder = getattr(model.model, "text_model", model.model).to(hardware.device)
         model.lm_head.to(hardware.device)
-        if hardware.device.type == "cpu":
-            replace_linears(self._decoder, FewRowsLinear)
+        if hardware.device.type == "cpu" and has_x86_kernels():
+            speed_up_few_rows(self._decoder)
         self._forest = Forest(self._decoder)
         self._jobs: list[_Job] = []
         self._lock = threading.Lock()
@@ -100,7 +102,10 @@ class PackedRunner:
             return
         features = {key: rows for job in batch for key, rows in job.features.items()}
         branches = [branch for job in batch for branch in job.branches]
-        hidden = self._forest.read(branches, lambda symbols: self._embed(symbols, features))
+        video_ids = {picture.key: picture.video_id for job in batch for picture in job.pictures}
+        # A GPU computes a prefix faster than a disk reads it.
+        prefixes = Prefixes(self._checkpoint, video_ids) if self._hardware.device.type == "cpu" else None
+        hidden = self._forest.read(branches, lambda symbols: self._embed(symbols, features), prefixes)
         counts = [sum(count for _, count in job.branches) for job in batch]
         for job, logits in zip(batch, self._model.lm_head(hidden).split(counts), strict=True):
             try:
@@ -119,7 +124,7 @@ class PackedRunner:
             size = len(symbols) + prompt.max_tokens
             work = self._write(prompt, symbols, self._dialogue.grammar(prompt, text))
         self._dialogue.check_fits(size)
-        return _Job(work, size, features, next(work))
+        return _Job(work, size, prompt.pictures, features, next(work))
 
     def _score(self, prompt: Prompt, symbols: list[Symbol], choices: list[list[int]]) -> Work:
         logits = yield [([*symbols, *tokens[:-1]], len(tokens)) for tokens in choices]
