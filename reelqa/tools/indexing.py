@@ -86,28 +86,28 @@ def _parts(view: View) -> list[View]:
 def _stored_shots(kit: Kit, parts: Sequence[View]) -> Iterator[ShotRow]:
     video_id, task = kit.view.video_id, f"Scanning {kit.view.name}"
     stored = [kit.memory.shots(video_id, RECIPE + part.key) for part in parts]
-    total = sum(len(part.samples) for part, rows in zip(parts, stored, strict=True) if rows is None)
+    total = sum(len(part.frames()) for part, rows in zip(parts, stored, strict=True) if rows is None)
     if total > _ANNOUNCED_S:
         length, wait = spans.clock(total), math.ceil(total * CPU_COST / 60)
         kit.report(Notice(f"Indexing {length} of {kit.view.name}: about {wait} min on two CPU cores."))
     done = 0
     for part, rows in zip(parts, stored, strict=True):
         if rows is None:
-            thumbnails = []
-            for frame in part.samples:
+            samples, thumbnails = part.frames(), []  # not `part.samples`, which each part would hold on to
+            for frame in samples:
                 kit.meter.check_cancelled()
                 thumbnails.append(thumbnail(kit.view.image(frame, 128)))
                 kit.report(Progress(task, done := done + 1, total, "seconds"))
-            rows = list(_cut(part, np.stack(thumbnails)))
+            rows = list(_cut(part, samples, np.stack(thumbnails)))
             kit.memory.keep_shots(video_id, RECIPE + part.key, rows)
         yield from rows
 
 
-def _cut(view: View, thumbnails: Vectors) -> Iterator[ShotRow]:
+def _cut(view: View, samples: Sequence[Frame], thumbnails: Vectors) -> Iterator[ShotRow]:
     groups = (fine_groups if view.timeline.duration_s <= _STRETCH_S else coarse_groups)(thumbnails)
-    starts = (round(view.samples[group.first].time_s - 0.5, 2) for group in groups[1:])
+    starts = (round(samples[group.first].time_s - 0.5, 2) for group in groups[1:])
     edges = [view.extent[0], *starts, view.extent[1]]
     for group, start, end in zip(groups, edges, edges[1:], strict=False):
-        key = view.samples[group.key]
+        key = samples[group.key]
         pieces = spans.intersect(view.regions, [(min(start, key.time_s), max(end, key.time_s + 0.01))])
         yield key.index, *next(piece for piece in pieces if piece[1] > key.time_s)

@@ -4,6 +4,7 @@ import io
 import json
 import math
 from dataclasses import dataclass, field, fields
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,7 +35,7 @@ class Timeline:
     """Degrees counter-clockwise that turn a decoded frame upright, after any mirroring."""
     mirrored: bool = False
     pixel_aspect: float = 1.0
-    packet_numbers: NDArray[np.int64] = field(default_factory=lambda: np.empty(0, np.int64))
+    packet_numbers: NDArray[np.integer] = field(default_factory=lambda: np.empty(0, np.int32))
     """For each frame, which of the stream's packets holds it, counted in file order."""
     seek_points: NDArray[np.void] = field(default_factory=lambda: np.empty(0, SEEK_POINT))
     """Keyframes, ascending. Byte position and size identify the packet after a seek."""
@@ -67,9 +68,10 @@ class Timeline:
         np.savez_compressed(archive, facts=np.array(json.dumps(facts)), **arrays)
         return archive.getvalue()
 
-    @classmethod
-    def from_bytes(cls, data: bytes) -> "Timeline":
+    @staticmethod
+    @lru_cache(maxsize=2)  # unpacking an hour's frames takes longer than searching them
+    def from_bytes(data: bytes) -> "Timeline":
         with np.load(io.BytesIO(data), allow_pickle=False) as archive:
             arrays = dict(archive)
         facts = json.loads(arrays.pop("facts").item())
-        return cls(**facts, **arrays)
+        return Timeline(**facts, **arrays)
