@@ -8,17 +8,18 @@ from typing import NamedTuple
 from pydantic import BaseModel
 
 from reelqa.agents.baselines import captioned_count, watched_count
+from reelqa.agents.fitting import NOTE_TOKENS
 from reelqa.agents.witness.inquiry import budget_of
 from reelqa.engine import Engine
 from reelqa.errors import ReelqaError
 from reelqa.graphs import AGENTS, load_agent
+from reelqa.models.context import Context
 from reelqa.models.tokens import text_tokens
 from reelqa.progress import Notice
 from reelqa.tasks import Asked
 from reelqa.tools import Kit
 from reelqa.video.view import View
 
-_NOTE_TOKENS = 28  # a caption with its frame number and time
 _LABEL_TOKENS = 10  # the time above a frame
 # The default local model on two CPU cores, from the timings in docs/performance.md.
 _FRAME_S, _CALL_S = 1.3, 0.5
@@ -94,7 +95,7 @@ def estimate(engine: Engine, questions: Sequence[Asked], *, has_pixels: bool = T
             if not step.count_ or (step.per_video and not (is_first and kit.has_pixels)):
                 continue
             model = kit.models.llm if step.frames is None else kit.viewer
-            frame = engine.tariff.image_tokens(model) if kit.has_pixels else _NOTE_TOKENS
+            frame = engine.tariff.image_tokens(model) if kit.has_pixels else NOTE_TOKENS
             size = step.text + asking * (not step.per_video) + (step.frames or 0) * (frame + _LABEL_TOKENS)
             read, written = step.count_ * size, step.count_ * step.reply
             charge = engine.tariff.cost(model, read, written)
@@ -140,11 +141,12 @@ def _captions(count: int) -> _Prompts:
 
 
 def _answer(asked: Asked, notes: int = 0, frames: int | None = None, count: float = 1) -> _Prompts:
-    return _Prompts(count, 35 + notes * _NOTE_TOKENS, 1 if asked.options else 15, frames)
+    return _Prompts(count, 35 + notes * NOTE_TOKENS, 1 if asked.options else 15, frames)
 
 
 def _jcef(kit: Kit, asked: Asked) -> list[_Prompts]:
     count = captioned_count(kit.settings, round(sum(end - start for start, end in _view_of(asked).regions)))
+    count = min(count, Context.of(kit.models.llm, kit.settings, download=False).tokens // NOTE_TOKENS)
     return [_captions(count), _answer(asked, count)]
 
 

@@ -26,6 +26,8 @@ class Endpoint:
     api_key: str | None = field(repr=False)
     concurrency: int
     timeout_s: float
+    context_tokens: int | None
+    image_tokens: int
 
 
 class _Section(BaseModel):
@@ -108,6 +110,7 @@ class Settings(BaseSettings):
     effort: Effort = "normal"
     prompts: Path | None = None
     context_frames: int | None = Field(None, ge=1, le=1024)
+    context_tokens: int | None = Field(None, ge=256)
     frame_share: float = Field(1.0, gt=0, le=1)
     morevqa: MorevqaSettings = MorevqaSettings()
     witness: WitnessSettings = WitnessSettings()
@@ -131,20 +134,15 @@ class Settings(BaseSettings):
     def endpoint(self, role: ChatRole) -> Endpoint:
         """A role with no model of its own borrows one: the judge from the LLM, the LLM from the VLM."""
         model, url, key = (getattr(self, role + part) for part in ("", "_base_url", "_api_key"))
-        shared = Endpoint(self.model, self.base_url, _reveal(self.api_key), self.concurrency, self.timeout_s)
+        limits = self.concurrency, self.timeout_s, self.context_tokens, self.image_tokens
+        shared = Endpoint(self.model, self.base_url, _reveal(self.api_key), *limits)
         if model is None and role == "judge":
             shared = self.endpoint("llm")
         elif model is None and role == "llm" and "model" not in self.model_fields_set:
             shared = self.endpoint("vlm")
         # A key goes only to the server that it was given beside.
         shared_key = shared.api_key if url in (None, shared.base_url) else None
-        return Endpoint(
-            model or shared.model,
-            url or shared.base_url,
-            _reveal(key) or shared_key,
-            self.concurrency,
-            self.timeout_s,
-        )
+        return Endpoint(model or shared.model, url or shared.base_url, _reveal(key) or shared_key, *limits)
 
 
 def is_about_spending(name: str) -> bool:

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from reelqa.agents import plans, wording
-from reelqa.agents.answering import cite, frame_note, in_time_order, padded, respond
+from reelqa.agents.answering import cite, frame_note, padded
+from reelqa.agents.fitting import respond_from_notes
 from reelqa.answer import Box
 from reelqa.memory.working import Update, WorkingMemory
 from reelqa.spans import clock
@@ -99,7 +100,7 @@ def predict(memory: WorkingMemory, kit: Kit) -> Update:
             {*frames, *(kit.view.samples[id_] for id_ in spread(memory.frame_ids, _REASONING_FRAMES))}
         )
     captions = [frame_note(frame, text) for frame, text in zip(frames, caption(kit, frames), strict=True)]
-    return respond(memory, kit, kit.models.llm, notes=in_time_order([*captions, *memory.observations]))
+    return respond_from_notes(memory, kit, captions, "captions", always=memory.observations)
 
 
 def _find(kit: Kit, event: str, frame_ids: Sequence[int]) -> tuple[dict[int, float], list[Box]]:

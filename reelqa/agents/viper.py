@@ -5,7 +5,8 @@ import textwrap
 from typing import Any
 
 from reelqa.agents import wording
-from reelqa.agents.answering import cite, padded, respond
+from reelqa.agents.answering import cite, padded
+from reelqa.agents.fitting import respond_from_notes
 from reelqa.agents.sandbox import ProgramError, require_sandbox, run_program
 from reelqa.memory.working import Update, WorkingMemory
 from reelqa.tools import Kit, caption, localize, verify_action, vqa
@@ -81,8 +82,8 @@ class _Api:
 
     def answer(self, *findings: Any) -> str:
         kit, seen = self._kit, self._last_seen
-        notes = [f"From the video: {finding}"[:_MAX_TEXT] for finding in findings]
-        self.outcome = respond(self._memory, kit, kit.models.llm, notes=notes)
+        notes = [_text(f"From the video: {finding}") for finding in findings]
+        self.outcome = respond_from_notes(self._memory, kit, list(enumerate(notes)), "findings")
         if seen:
             score, note = self.outcome.get("confidence") or 0.0, "where the program looked, not checked"
             self.outcome |= {"evidence": [cite(kit, padded(kit, seen), seen, score, note)], "grounded": True}
@@ -105,4 +106,6 @@ class _Api:
 def _text(value: Any) -> str:
     if not isinstance(value, str) or not value.strip():
         raise TypeError(f"expected a text, not {value!r:.60}")
-    return value[:_MAX_TEXT]
+    if len(value) > _MAX_TEXT:
+        raise ValueError(f"a text of {len(value)} characters is over the limit of {_MAX_TEXT}")
+    return value

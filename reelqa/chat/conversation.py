@@ -26,7 +26,9 @@ from reelqa.chat.turn import ChatSummary, Turn, reading_note
 from reelqa.engine import checked_question
 from reelqa.errors import Cancelled, ModelError, UsageError, VideoError
 from reelqa.library import Library
-from reelqa.progress import Report
+from reelqa.models.context import Context
+from reelqa.models.protocols import Prompt
+from reelqa.progress import Notice, Report
 from reelqa.spans import Span
 from reelqa.video.view import View
 
@@ -133,11 +135,18 @@ class Chats:
         engine = self.library.engine
         recent = reversed(self.turns(request.chat, _REMEMBERED_TURNS))
         related = takewhile(lambda turn: turn.topic == last.topic, recent)
-        exchanges = [(turn.answer.question, turn.answer.answer) for turn in related][::-1]
-        prompt = engine.prompts.build("follow_up", exchanges=exchanges, typed=request.typed)
+        exchanges = [(turn.answer.question, turn.answer.answer) for turn in related]
+
+        def prompt_with(count: int) -> Prompt:
+            return engine.prompts.build("follow_up", exchanges=exchanges[:count][::-1], typed=request.typed)
+
+        context = Context.of(engine.models.llm, engine.settings)
+        count = context.most(len(exchanges), lambda count: [prompt_with(count)])
+        if count < len(exchanges):
+            request.report(Notice(f"Only the last {count} turns fit the LLM's context, and were read."))
         # Past the call cache, which could not tell which video these words are about when it is forgotten.
         meter = engine.meter(request.cancel)
-        [reply] = meter.replies(engine.models.llm, [prompt])
+        [reply] = meter.replies(engine.models.llm, [prompt_with(count)])
         request.rewriting = meter.usage
         if not reply.text.strip():
             raise ModelError("The LLM did not rewrite the follow-up. Ask it as a whole question.")

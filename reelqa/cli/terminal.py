@@ -43,6 +43,7 @@ class Reporter:
             disable=not self._console.is_terminal,
         )
         self._tasks: dict[str, bars.TaskID] = {}
+        self._noticed: set[Notice] = set()
         self._lock = threading.Lock()
 
     def __enter__(self) -> Self:
@@ -57,7 +58,9 @@ class Reporter:
             if isinstance(event, Progress):
                 self._advance(event)
             elif isinstance(event, Notice):
-                self._console.print(plain(event.message), style="yellow")
+                if event not in self._noticed:  # each question of a run may give the same one
+                    self._noticed.add(event)
+                    self._console.print(plain(event.message), style="yellow")
             elif self._stages:
                 self._console.print(step_text(event, calls=self._trace), style="dim")
 

@@ -41,12 +41,15 @@ class OpenAIServer:
         api_key: str | None,
         concurrency: int = 8,
         timeout_s: float = 120,
+        context_tokens: int | None = None,
+        image_tokens: int = SERVED_IMAGE_TOKENS,
     ) -> None:
         if concurrency < 1:
             raise UsageError(f"--concurrency is {concurrency}. Give 1 or more.")
         if not timeout_s > 0:
             raise UsageError(f"The server timeout is {timeout_s} s. Give more than 0.")
         self._name, self._timeout_s = name, timeout_s
+        self._context_tokens, self._image_tokens = context_tokens, image_tokens
         self._endpoint = Endpoint(base_url, api_key)
         self._slots = threading.BoundedSemaphore(concurrency)
         self._window = _PREPARED_PER_SLOT * concurrency
@@ -82,7 +85,7 @@ class OpenAIServer:
                     error.input_tokens += used.input_tokens
                     error.output_tokens += used.output_tokens
                 else:  # still in flight, and not worth waiting for
-                    error.input_tokens += prompt_tokens(sent, SERVED_IMAGE_TOKENS)
+                    error.input_tokens += prompt_tokens(sent, self._image_tokens)
             raise
         finally:
             for _, future in pending:
@@ -97,6 +100,15 @@ class OpenAIServer:
             return self._connection
 
     def _start(self, prompt: Prompt, body: Body) -> Future[Reply]:
+        # A server may cut a long prompt without a word, so one that is known to be too long is not sent.
+        if (
+            self._context_tokens
+            and (size := prompt_tokens(prompt, self._image_tokens)) > self._context_tokens
+        ):
+            raise self._endpoint.error(
+                f"holds {self._context_tokens:,} tokens, and a prompt needs about {size:,}",
+                "Lower --effort or context_frames, or raise the server's context and context_tokens.",
+            )
         connection = self._connect()
         future: Future[Reply] = Future()
 
@@ -118,7 +130,7 @@ class OpenAIServer:
 
         def tokens() -> tuple[int, int]:
             return (
-                sum(each.input_tokens or prompt_tokens(prompt, SERVED_IMAGE_TOKENS) for each in used),
+                sum(each.input_tokens or prompt_tokens(prompt, self._image_tokens) for each in used),
                 sum(each.output_tokens or text_tokens(each.text) for each in used),
             )
 

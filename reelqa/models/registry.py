@@ -24,7 +24,13 @@ def _server(name: str, to: Endpoint, _: Runtime) -> ChatModel:
             "Name it with --base-url."
         )
     return OpenAIServer(
-        name, base_url=to.base_url, api_key=to.api_key, concurrency=to.concurrency, timeout_s=to.timeout_s
+        name,
+        base_url=to.base_url,
+        api_key=to.api_key,
+        concurrency=to.concurrency,
+        timeout_s=to.timeout_s,
+        context_tokens=to.context_tokens,
+        image_tokens=to.image_tokens,
     )
 
 

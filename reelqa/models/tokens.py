@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable
 
 from reelqa.models.protocols import Picture, Prompt
 
@@ -17,11 +18,11 @@ def text_tokens(text: str) -> int:
     return len(_PIECE.findall(text.encode(errors="replace")))
 
 
-def prompt_tokens(prompt: Prompt, image_tokens: int) -> int:
+def prompt_tokens(prompt: Prompt, image_tokens: int, count: Callable[[str], int] = text_tokens) -> int:
     turns = [prompt.system, *(text for turn in prompt.examples for text in turn), prompt.lead]
     form = [prompt.schema, *map(vars, prompt.functions)] if prompt.schema or prompt.functions else None
     return (
-        sum(image_tokens if isinstance(part, Picture) else text_tokens(part) for part in prompt.parts)
-        + sum(text_tokens(turn) + _TURN_TOKENS for turn in turns)
+        sum(image_tokens if isinstance(part, Picture) else count(part) for part in prompt.parts)
+        + sum(count(turn) + _TURN_TOKENS for turn in turns)
         + (text_tokens(json.dumps(form)) // 2 if form else 0)  # JSON's punctuation merges
     )
