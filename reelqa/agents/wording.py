@@ -21,38 +21,38 @@ _PART = re.compile(
 _PART_ADVERB = re.compile(r"\b(?:(?P<beginning>at first|initially)|(?P<end>finally|eventually))\b", re.I)
 _CONJUNCTIONS = {"before": "before", "prior to": "before", "after": "after"}
 _CONJUNCTION = re.compile(r"\b(?:before|prior to|(?<!look )(?<!looking )after|while|when|during|as)\b", re.I)
-_QUESTION_WORD = re.compile(r"\b(?:what|why|how|where|who|whom|whose|which|when)\b", re.IGNORECASE)
-_AUXILIARY = r"(?:is|are|was|were|do|does|did|has|have|had|can|could|will|would)"
+QUESTION_WORD = re.compile(r"\b(?:what|why|how|where|who|whom|whose|which|when)\b", re.IGNORECASE)
+AUXILIARY = r"(?:is|are|was|were|do|does|did|has|have|had|can|could|will|would)"
 _OPENING = re.compile(
-    rf"^(?:(?:why|how many|how|where|who|when|what colou?r|what|which)\s+)?(?:{_AUXILIARY}\s+)?(?:there\s+)?",
+    rf"^(?:(?:why|how many|how|where|who|when|what colou?r|what|which)\s+)?(?:{AUXILIARY}\s+)?(?:there\s+)?",
     re.I,
 )
 _WHOLE_VIDEO = re.compile(rf"\s+(?:in|throughout|during|of)\s+{_VIDEO}\b", re.IGNORECASE)
 
 
-def _words(text: str) -> frozenset[str]:
+def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-FILLER = _words("""
+FILLER = word_set("""
     a an the this that these those of in on at to for from with by into onto and or but is are was were be
     been being do does did doing done has have had he she it they him her them his its their there here
     what why how where who which when up down out off over s not
 """)
-_LINKS = _words("""
+_LINKS = word_set("""
     after before while as during near behind beside under above below next inside outside around through
     towards toward across along against between so if then again away back together first very all both
     can will would could now also just still another
 """)
-_VERBS = _words("""
+_VERBS = word_set("""
     go goe went get got put make made take took taken come came give gave keep kept feel felt react move look
     hold held use say said try walk run ran sit sat stand stood turn play eat ate drink wear wore open close
     enter leave left fall fell throw threw pick pull push carry lift raise bend start stop begin appear
     happen see saw watch show ride jump climb lean touch reach point pass smile laugh talk hit kick cut pour
 """)
-_PEOPLE = _words("man men woman women boy girl child children kid adult person people lady guy")
+_PEOPLE = word_set("man men woman women boy girl child children kid adult person people lady guy")
 _PARTICIPLE = re.compile(r"\w{3,}(?:ing|ed|ly)")
-_ABSTRACT = _words("""
+_ABSTRACT = word_set("""
     video clip recording footage scene frame camera cameraman screen beginning start middle end moment time
     colour color kind type sort number name reason purpose goal theme topic relationship weather mood
     main primary overall most same other way direction position location place side left right front top
@@ -93,10 +93,10 @@ def clauses(question: str) -> list[Clauses]:
     cuts = []
     for word in _CONJUNCTION.finditer(question):
         main, anchor = tidy(question[: word.start()]), tidy(question[word.end() :])
-        if re.match(rf"{_AUXILIARY}\b", anchor, re.IGNORECASE):
+        if re.match(rf"{AUXILIARY}\b", anchor, re.IGNORECASE):
             continue  # "when does ..." asks for a time
-        if not _QUESTION_WORD.search(main) and (
-            turn := re.search(rf",|{_QUESTION_WORD.pattern}", anchor, re.I)
+        if not QUESTION_WORD.search(main) and (
+            turn := re.search(rf",|{QUESTION_WORD.pattern}", anchor, re.I)
         ):
             main, anchor = tidy(anchor[turn.start() :]), tidy(anchor[: turn.start()])  # "After X, what ..."
         if len(main.split()) > 1 and content_words(anchor):

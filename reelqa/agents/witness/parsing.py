@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from reelqa.agents import plans, wording
+from reelqa.agents.small_talk import without_lead_in
 from reelqa.agents.witness.inquiry import SOURCES, Inquiry, Intent
 from reelqa.memory.working import Update, WorkingMemory
 from reelqa.tools import Kit
@@ -17,6 +18,7 @@ _WHEN = _pattern(
     r"^(?:when|at what (?:time|point|moment)|(?:in )?which (?:moment|part of the video))\s+"
     r"(?:does this happen\W+|(?:do|does|did|is|are|was|were|can)\s+(?:we see\s+)?)"
     r"|^(?:find|show me)\s+(?:the moment\s+)?(?:when|where)\s+"
+    rf"|^when\s+(?!.*(?:,|{wording.QUESTION_WORD.pattern}))"  # as in "Tell me when the dog barks"
 )
 _OCCURRENCES = _pattern(
     r"^(?:how (?:many times|often)\s+\w+|.*?\b(?:every|each) time\s+(?:that\s+)?|.*?\ball the times\s+)"
@@ -48,9 +50,10 @@ _INTENTS: dict[Intent, re.Pattern[str]] = {
 
 
 def parse(memory: WorkingMemory, kit: Kit) -> Update:
-    part, question = wording.named_part(memory.asked)
+    asked = without_lead_in(memory.asked)
+    part, question = wording.named_part(asked)
     inquiry, conjunction = _about_time(question, memory.options), "none"
-    if inquiry and inquiry.intent == "when" and "the middle" in memory.asked and "video" not in memory.asked:
+    if inquiry and inquiry.intent == "when" and "the middle" in asked and "video" not in asked:
         part = "none"  # in a described event, "in the middle" is a place
     if inquiry is None:
         cut = next(iter(wording.clauses(question)), wording.Clauses(question, "none", ""))
@@ -80,7 +83,9 @@ def parse(memory: WorkingMemory, kit: Kit) -> Update:
     summary = f"{inquiry.intent} {inquiry.subject!r}"
     summary += f", {conjunction} {inquiry.anchor!r}" if conjunction != "none" else ""
     summary += f", at the {part}" if part != "none" else ""
-    return {"question": question, "conjunction": conjunction, "scratch": inquiry, "summary": summary}
+    update = {"question": question, "conjunction": conjunction, "scratch": inquiry, "summary": summary}
+    # Small talk sways a small model. A capable one may as well read all that the user wrote.
+    return {**update, "asked": asked} if kit.viewer.local else update
 
 
 def _about_time(question: str, options: tuple[str, ...]) -> Inquiry | None:
