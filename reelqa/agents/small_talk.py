@@ -8,7 +8,7 @@ from reelqa.agents.wording import AUXILIARY, QUESTION_WORD, word_set
 _CUES = word_set("""
     ask asked asking question questions tell know wonder wondered wondering curious curiosity explain clarify
     understand help please kindly hey hi hello sorry excuse pardon ok okay so well um uh er hmm anyway honestly
-    answer idea think reckon guess remind figure find wish check confirm sure thanks listen brain say
+    answer idea think reckon guess remind figure find wish check confirm sure thanks listen able say
 """)
 # and little besides these.
 _PATTER = _CUES | word_set("""
@@ -17,7 +17,7 @@ _PATTER = _CUES | word_set("""
     am is are was be been do does have has had can could may might will would should let s m d ll ve t don
     not no got get want wanted like love need hope hoping trying meaning mind able happen moment second minute
     sec alright right good morning evening eager keen interested appreciate great bother bothering trouble
-    possible chance possibly learn hear share enlighten inform all that this what the
+    possible chance possibly learn hear share enlighten inform all that this what the pick brain
 """)
 # Any other word after one of these may be about the video, or about the form of the answer.
 _POINTERS = word_set("the this that these those my in on of about at with as like only not no answer is am")
