@@ -9,7 +9,7 @@ from pydantic import Field
 from reelqa.answer import Answer
 from reelqa.errors import UsageError
 from reelqa.library import Library
-from reelqa.progress import Report
+from reelqa.progress import Event, Notice, Report
 from reelqa.report.stills import jpeg, read_stills
 from reelqa.spans import Span, clock
 
@@ -19,6 +19,11 @@ MOST_FRAMES = 16
 Video = Annotated[str | None, Field(description="A name from list_videos. Not needed if there is only one.")]
 Start = Annotated[float | None, Field(ge=0, description="Use only the video from this second on.")]
 End = Annotated[float | None, Field(ge=0, description="Use only the video up to this second.")]
+Since = Annotated[
+    str | None, Field(description="Use only what was recorded from this ISO 8601 date or time on.")
+]
+Until = Annotated[str | None, Field(description="Use only what was recorded up to this date or time.")]
+IndexedOnly = Annotated[bool, Field(description="Use only what is indexed so far, instead of waiting.")]
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,9 @@ class Toolbox:
         ] = None,
         start_s: Start = None,
         end_s: End = None,
+        since: Since = None,
+        until: Until = None,
+        indexed_only: IndexedOnly = False,
     ) -> dict[str, Any]:
         """Answer a question about the videos, with evidence: spans in seconds and frame indices.
 
@@ -60,6 +68,9 @@ class Toolbox:
                 options or (),
                 video=video,
                 within=within,
+                since=since,
+                until=until,
+                indexed_only=indexed_only,
                 progress=self.progress,
                 cancel=self.cancel,
             )
@@ -67,15 +78,39 @@ class Toolbox:
 
     def search(
         self,
-        query: Annotated[str, Field(description="What the picture shows, such as 'a dog on a sofa'.")],
+        query: Annotated[
+            str, Field(description="What is shown, said or written, such as 'a dog on a sofa'.")
+        ],
         k: Annotated[int, Field(ge=1, le=100, description="How many moments.")] = 5,
         video: Annotated[
             str | None, Field(description="A name from list_videos. Default: all videos.")
         ] = None,
+        since: Since = None,
+        until: Until = None,
+        indexed_only: IndexedOnly = False,
     ) -> dict[str, Any]:
-        """Find the moments that look most like a description, best first. The best may still not show it."""
-        moments = self.library.search(query, k, video=video, progress=self.progress, cancel=self.cancel)
-        return {"moments": [moment.model_dump(mode="json") for moment in moments]}
+        """Find the moments that best match a description, in pictures, speech or on-screen text.
+
+        The best may still not show it. `notices` says what was left out.
+        """
+        notices: list[str] = []
+
+        def report(event: Event) -> None:
+            if isinstance(event, Notice):
+                notices.append(event.message)
+            (self.progress or self.library.engine.report)(event)
+
+        moments = self.library.search(
+            query,
+            k,
+            video=video,
+            since=since,
+            until=until,
+            indexed_only=indexed_only,
+            progress=report,
+            cancel=self.cancel,
+        )
+        return {"moments": [moment.model_dump(mode="json") for moment in moments], "notices": notices}
 
     def describe(self, video: Video = None, start_s: Start = None, end_s: End = None) -> dict[str, Any]:
         """Describe one video in a paragraph. The evidence lists its events in order, with their times."""

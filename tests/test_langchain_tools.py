@@ -7,6 +7,7 @@ from langgraph.prebuilt import ToolNode
 
 from reelqa import Library
 from reelqa.langchain_tools import video_tools
+from tests.folders.footage import clip
 from tests.scripted_models import colour_models
 
 
@@ -27,3 +28,13 @@ def test_the_tools_run_inside_a_users_graph(colours):
     assert failed.status == "error" and "No video matches" in failed.content
     assert {saved.config["configurable"]["checkpoint_ns"] for saved in saver.list(None)} == {""}
     assert tools[1].args["question"]["description"] == "A question that stands alone."
+
+
+def test_a_search_of_part_of_a_folder_says_so(tmp_path):
+    for name in ("red", "blue"):
+        clip(tmp_path / f"{name}.mp4", (name, 2))
+    library = Library(tmp_path, **colour_models())
+    library.index("red")
+    found = video_tools(library)[2].invoke({"query": "blue", "indexed_only": True})
+    assert [moment["video"] for moment in found["moments"]] == ["red.mp4"]
+    assert "1 of 2 videos" in found["notices"][0]

@@ -41,8 +41,17 @@ def test_the_tools_through_the_official_client(colours, tmp_path, examples):
                 "video",
                 "start_s",
                 "end_s",
+                "since",
+                "until",
+                "indexed_only",
             ]
             assert await result("list_videos") == {"videos": ["colours.mp4"]}
+            for limit, words in [
+                ({"indexed_only": True}, "is indexed yet"),
+                ({"since": "2024-03-05"}, "no date"),
+            ]:
+                for name, asked in [("ask", {"question": "Which?"}), ("search", {"query": "red"})]:
+                    assert words in (await client.call_tool(name, asked | limit)).content[0].text
             answer = await result("ask", question="Which colour?", options=["red", "blue"], start_s=17)
             assert answer["choice"] == 1 and any(stage.startswith("predict") for stage in stages)
             [moment] = (await result("search", query="green", k=1))["moments"]

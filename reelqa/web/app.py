@@ -32,7 +32,17 @@ class Question(Scope):
     options: list[str] = []
 
 
-class Search(Scope):
+class Limits(BaseModel):
+    since: str | None = None
+    until: str | None = None
+    indexed_only: bool = False
+
+
+class Ask(Question, Limits):
+    pass
+
+
+class Search(Scope, Limits):
     query: str
     k: int = Field(12, ge=1, le=100)
 
@@ -59,13 +69,9 @@ def build_app(library: Library, worker: Worker, token: str | None = None) -> Fas
         return refusal(400, f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}. See docs/web.md.")
 
     @app.post("/api/ask")
-    async def ask(body: Question, request: Request) -> Response:
+    async def ask(body: Ask, request: Request) -> Response:
         return await respond(
-            request,
-            worker,
-            lambda tell, stop: library.ask(
-                body.question, body.options, video=body.video, progress=tell, cancel=stop
-            ),
+            request, worker, lambda tell, stop: library.ask(**body.model_dump(), progress=tell, cancel=stop)
         )
 
     @app.post("/api/search")
@@ -73,9 +79,7 @@ def build_app(library: Library, worker: Worker, token: str | None = None) -> Fas
         return await respond(
             request,
             worker,
-            lambda tell, stop: library.search(
-                body.query, body.k, video=body.video, progress=tell, cancel=stop
-            ),
+            lambda tell, stop: library.search(**body.model_dump(), progress=tell, cancel=stop),
         )
 
     @app.post("/api/index")

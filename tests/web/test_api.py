@@ -1,6 +1,7 @@
 import io
 import json
 import re
+import shutil
 import signal
 import subprocess
 import threading
@@ -141,3 +142,15 @@ def test_the_command_serves_until_interrupted(colours, examples):
         finally:
             run.send_signal(signal.SIGINT)
         assert "Traceback" not in run.communicate(timeout=30)[1]
+
+
+def test_asking_and_searching_by_recording_time_or_in_what_is_indexed(serve, folder, colours):
+    shutil.copy(colours, folder / "door_20240305_120000.mp4")
+    with client_of(serve()) as client:
+        refused = client.post("/api/search", json={"query": "red", "indexed_only": True})
+        assert refused.status_code == 400 and "is indexed yet" in refused.json()["error"]
+        moments = client.post("/api/search", json={"query": "red", "since": "2024-03-05 12:00:10"}).json()
+        assert min(moment["start_s"] for moment in moments) == 10
+        question = {"question": "Which?", "options": ["red", "blue"], "until": "2024-03-05 12:00:07"}
+        answer = client.post("/api/ask", json=question).json()
+        assert (answer["answer"], answer["coverage"]["undated"]) == ("red", 1)
