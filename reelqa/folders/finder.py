@@ -59,7 +59,8 @@ class Finder:
             for entry, span in self._candidates(source, max(most_videos, _FEWEST_CANDIDATES)):
                 with self._shelf.skipping(entry.name), closing((kit := self._kit(entry)).view):
                     if source == "frames":
-                        found += frame_matches(kit, self._vector(source), count, span)
+                        in_words = isinstance(self._query, str)
+                        found += frame_matches(kit, self._vector(source), count, span, in_words=in_words)
                     elif isinstance(self._query, str):
                         found += passage_matches(kit, source, self._query, count, span)
         return fuse([match for match in found if match.kit.view.name in self._shelf.entries])

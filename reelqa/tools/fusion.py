@@ -10,14 +10,16 @@ from reelqa.models.protocols import Vectors
 from reelqa.spans import Span
 from reelqa.tools.kit import Kit
 from reelqa.tools.passages import best_passages
-from reelqa.tools.retrieval import embedded_shots
+from reelqa.tools.retrieval import embedded_shots, query_vectors
 from reelqa.tools.searchable import Source, passages
 from reelqa.video.view import Frame
 
 # A cosine between a picture and words has no fixed scale, so the best frame counts as a fair passage.
 _BEST_FRAME = 0.5
-_WEAKEST_PASSAGE = 0.25
+_WEAKEST_PASSAGE = 0.12
 _DECAY = 0.25  # with rank, so that no source crowds out the others
+# Some frame is always the best. If it is no more like the query than like these words, the rest fall fast.
+_ANY_PICTURE, _VAGUE_DECAY = "a photo", 1.0
 _SAME_MOMENT = 0.3  # intersection over union
 
 
@@ -29,15 +31,18 @@ class Match:
     frame: Frame
     strength: float  # on its source's own scale
     note: str = ""
+    is_vague: bool = False
     score: float = 0.0  # from 0 to 1, set by `fuse`
 
 
-def frame_matches(kit: Kit, query: Vectors, count: int, within: Span) -> list[Match]:
+def frame_matches(kit: Kit, query: Vectors, count: int, within: Span, *, in_words: bool) -> list[Match]:
     found, vectors = embedded_shots(kit, within)
-    return [
-        _inside(kit, "frames", found[row].span, found[row].frame, cosine, "", within)
-        for row, cosine in nearest(vectors, query, count)
-    ]
+    matches = []
+    for row, cosine in nearest(vectors, query, count):
+        match = _inside(kit, "frames", found[row].span, found[row].frame, cosine, "", within)
+        is_vague = in_words and cosine <= vectors[row] @ query_vectors(kit, [_ANY_PICTURE])[0] + 1e-6
+        matches.append(replace(match, is_vague=bool(is_vague)))
+    return matches
 
 
 def passage_matches(kit: Kit, source: Source, query: str, count: int, within: Span) -> list[Match]:
@@ -50,14 +55,16 @@ def passage_matches(kit: Kit, source: Source, query: str, count: int, within: Sp
 
 def fuse(matches: Sequence[Match]) -> list[Match]:
     """Best first. A moment that several sources found is listed once, and ranks higher."""
-    best_cosine = max([1e-6, *(match.strength for match in matches if match.source == "frames")])
+    ordered = sorted(matches, key=lambda match: (-match.strength, match.kit.view.name, match.span))
+    best_frame = next((match for match in ordered if match.source == "frames"), None)
     ranks: Counter[str] = Counter()
     scored = []
-    for match in sorted(matches, key=lambda match: (-match.strength, match.kit.view.name, match.span)):
-        worth = match.strength
-        if match.source == "frames":
-            worth = _BEST_FRAME * max(0.0, match.strength) / best_cosine
-        scored.append(replace(match, score=worth / (1 + _DECAY * ranks[match.source])))
+    for match in ordered:
+        worth, decay = match.strength, _DECAY
+        if best_frame and match.source == "frames":
+            worth = _BEST_FRAME * max(0.0, match.strength) / max(1e-6, best_frame.strength)
+            decay = _VAGUE_DECAY if best_frame.is_vague else _DECAY
+        scored.append(replace(match, score=worth / (1 + decay * ranks[match.source])))
         ranks[match.source] += 1
     videos: dict[str, list[Match]] = {}
     # Words go first, so that a shared moment keeps them as its note.

@@ -13,13 +13,17 @@ from reelqa.tools.listening import SEAM_S, hear
 from reelqa.tools.passages import Passage
 from reelqa.tools.stretches import Job, stretch_notes
 
-_RECIPE = "voice-1"
+_RECIPE = "voice-2"
 _JOB = Job("speech", "Transcribing", stretch_s=300, reach_s=SEAM_S)
 _FULL_STOP = re.compile(
     r"(?<!\bMr)(?<!\bMs)(?<!\bDr)(?<!\bMrs)[.!?\u3002\uff01\uff1f\u061f\u0964][\"'\u201d)]*$"
 )
+# Whisper sometimes leaves out every full stop of a clip, but keeps the capitals.
+_OPENING = re.compile(
+    r" (?:The|An?|This|That|These|Those|My|Our|Your|His|Her|Their|He|She|It|We|You|They|There|But|So)\b"
+)
 _PAUSE_S = 1.5
-_LONGEST_SENTENCE_S = 15
+_FEWEST_WORDS, _LONGEST_SENTENCE_S = 4, 15
 
 
 def transcribe(kit: Kit, within: Span | None = None) -> list[Passage]:
@@ -103,7 +107,8 @@ def _sentences(pieces: Iterable[NoteRow]) -> Iterator[NoteRow]:
     start, end, text = 0.0, -math.inf, ""
     for piece_start, piece_end, piece in pieces:
         is_inside_word = piece[:1].isascii() and piece[:1].isalnum()
-        is_over = _FULL_STOP.search(text) or piece_end - start > _LONGEST_SENTENCE_S
+        is_new = _OPENING.match(piece) and text[-1:].isalnum() and len(text.split()) >= _FEWEST_WORDS
+        is_over = is_new or _FULL_STOP.search(text) or piece_end - start > _LONGEST_SENTENCE_S
         if not text or (not is_inside_word and (is_over or piece_start - end > _PAUSE_S)):
             if text.strip():
                 yield start, end, text.strip()

@@ -81,7 +81,8 @@ def test_a_whole_video_question_is_answered_from_summaries_that_describe_shares(
     assert library.describe().usage.model_calls == 0
     assert library.ask("Summarise what happens at the end.").answer.startswith("From 04:12 to 05:00")
     library.ask("What is the main goal?", ["red", "white"])
-    assert "From 05:00 to 05:04: It is green." in library.engine.models.vlm.prompts[-1].parts[-1]
+    asked = [prompt.parts[-1] for prompt in library.engine.models.vlm.prompts if "A. " in prompt.parts[-1]]
+    assert asked and all("From 05:00 to 05:04: It is green." in text for text in asked)
 
 
 def moving(seconds, sign_s=()):

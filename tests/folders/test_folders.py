@@ -179,3 +179,10 @@ def test_a_file_that_fails_late_is_reported_and_the_rest_go_on(folder):
 
     assert list(library_of(folder).index(progress=remove)) == ["a/clip.mp4", "b/clip.mp4"]
     assert sum("vanishing.mp4" in event.message for event in events if isinstance(event, Notice)) == 1
+
+
+def test_frames_that_match_nothing_do_not_crowd_out_a_faint_passage(tmp_path):
+    clip(tmp_path / "a.mp4", *[("red", 2), ("blue", 2)] * 4, said="The spare key is under the mat.")
+    library = library_of(tmp_path)
+    assert "speech" in [hit.kind for hit in library.search("lost key purse", 5)]
+    assert [hit.kind for hit in library.search("red key purse", 4)] == ["frames"] * 4

@@ -10,11 +10,11 @@ import pytest
 
 from reelqa import Engine
 from reelqa.errors import Cancelled
-from reelqa.models.protocols import LONGEST_CLIP_S, SAMPLE_RATE
+from reelqa.models.protocols import LONGEST_CLIP_S, SAMPLE_RATE, Word
 from reelqa.progress import Notice, Progress
 from reelqa.tools import has_subtitles, speech, transcribe
 from reelqa.video.view import View
-from tests.scripted_models import colour_models
+from tests.scripted_models import ToneTranscriber, colour_models
 from tests.synthetic import scenes, write_video
 
 # Tones of 1.6 s every 2 s, so that some cross the edges of stretches, and then one after a long silence.
@@ -149,3 +149,15 @@ def test_voice_detection_leaves_the_thread_count_alone():
         "load_voice_detector(); assert torch.get_num_threads() == 3"
     )
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+def test_words_without_full_stops_are_cut_where_a_sentence_opens(tmp_path):
+    heard = "we met Anna in Rome The thief escaped through the window Our dog slept"
+
+    class Unpunctuated(ToneTranscriber):
+        def transcribe(self, clips):
+            return [[Word(n / 5, (n + 1) / 5, f" {word}") for n, word in enumerate(heard.split())]]
+
+    engine = Engine(**colour_models() | {"transcriber": Unpunctuated()})
+    kit = engine.kit(engine.open(write_video(tmp_path / "a.mp4", 40, sound_s=(0, 4))))
+    assert [len(passage.text.split()) for passage in transcribe(kit)] == [5, 6, 3]
