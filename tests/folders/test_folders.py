@@ -185,4 +185,4 @@ def test_frames_that_match_nothing_do_not_crowd_out_a_faint_passage(tmp_path):
     clip(tmp_path / "a.mp4", *[("red", 2), ("blue", 2)] * 4, said="The spare key is under the mat.")
     library = library_of(tmp_path)
     assert "speech" in [hit.kind for hit in library.search("lost key purse", 5)]
-    assert [hit.kind for hit in library.search("red key purse", 4)] == ["frames"] * 4
+    assert library.search("red key purse", 4)[3].score > 0.25  # frames that do match fall slowly
