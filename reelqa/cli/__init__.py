@@ -6,6 +6,7 @@ import sys
 import typer
 
 from reelqa.cli.ask import ask, index, search
+from reelqa.cli.audit import audit
 from reelqa.cli.chat import chat
 from reelqa.cli.compare import compare
 from reelqa.cli.describe import describe
@@ -37,6 +38,7 @@ app.command("eval")(evaluate)
 app.command()(score)
 app.command()(judge)
 app.command()(compare)
+app.command()(audit)
 app.add_typer(memory, name="memory")
 app.command()(doctor)
 

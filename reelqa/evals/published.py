@@ -62,3 +62,31 @@ PUBLISHED = {
         )
     ],
 }
+
+_SHORTCUTS = "Models lose 10% to 20% of their accuracy and flip 21% to 37%."
+_SPOKEN = "Nearly all models lose accuracy, most on open questions."
+_REMOVAL = "Removing nouns or verbs hurts more than removing question words."
+
+# By probe of `reelqa audit`: what "VideoQA in the Era of LLMs" (Xiao et al., 2025) reports.
+PROBE_FINDINGS = {
+    "prefix_published": f"{_SPOKEN} GPT-4o gains 3 points.",
+    "rephrase": _SPOKEN,
+    "no_video": "Blind models keep over 70% of the accuracy: fine-tuned RoBERTa scores 49.3, GPT-4 45.3.",
+    "neg_vqa": "Frames from outside the gold spans do about as well as frames from inside.",
+    "gqa": "Every model loses over 40% of its accuracy.",
+    "temporal_description": "Most models flip over 70% and lose over 30% of their accuracy.",
+    "frame_shuffle": "Accuracy hardly changes. GPT-4o flips 4 to 5 times as often as the other models.",
+    "question_answer": f"{_SHORTCUTS} GPT-4o loses 2.6.",
+    "video_answer": f"{_SHORTCUTS} GPT-4o loses 9.9.",
+    "ood_qa": "FrozenGQA goes from 73.1 to 71.6, SeViLA from 71.8 to 71.4.",
+    "ood_va": "FrozenGQA goes from 73.1 to 71.3, SeViLA from 71.8 to 70.1.",
+    "ood_vqa": "FrozenGQA goes from 73.1 to 72.3, SeViLA from 71.8 to 70.0.",
+    "word_shuffle": "86% to 97% of the accuracy stays with options, else 70% to 80%. GPT-4o loses 1.8.",
+    "no_nouns": _REMOVAL,
+    "no_verbs": _REMOVAL,
+    "truncate_0": "SeViLA scores about 60.",
+    "truncate_50": "SeViLA keeps about 75% of its answers and scores 60; CoVGT keeps 60% and scores 50.",
+    "long_tail": "On MSVD-QA, r is 0.2 with accuracy and 0.9 with false positives.",
+    "cross_type": "CoVGT scores 67.1 on descriptive questions if trained on them, else 58.8 or 56.9.",
+    "cross_dataset": "Trained on NExT-QA, SeViLA scores 32.8 on EgoSchema and Temp[CLIP] 33.8.",
+}

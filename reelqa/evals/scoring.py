@@ -98,6 +98,7 @@ def score_items(dataset: Dataset, items: Sequence[Item], predictions: Prediction
     answerable, right = _accuracy(dataset, items, answers)
     scores.add(answerable, {"acc_qa": right})
     scores.add_by_group(answerable, {"acc": right})
+    _add_class_mean(scores, answerable, right)
     if located := [item for item in items if item.gold_spans]:
         right_by_id = {item.id: value for item, value in zip(answerable, right, strict=True)}
         _add_grounding(scores, dataset, located, predictions, right_by_id)
@@ -198,6 +199,17 @@ def _count(items: Sequence[Item], predictions: Predictions, answers: Sequence[ob
         "n_unknown_ids": len(predictions.keys() - [item.id for item in items]),
         "n_unlabelled": sum(not item.labelled for item in items if item.gold_option is None),
     }
+
+
+def _add_class_mean(scores: Scores, items: Sequence[Item], right: Sequence[float]) -> None:
+    """NExT-OOD's official figure, in which every class counts alike however many questions it has."""
+    by_class: dict[str, list[float]] = defaultdict(list)
+    for item, value in zip(items, right, strict=True):
+        if "class" in item.details:
+            by_class[item.details["class"]].append(value)
+    if by_class:
+        means = [sum(values) / len(values) for values in by_class.values()]
+        scores.metrics["acc_class_mean"] = Sample(list(by_class)).share(means)
 
 
 def _add_grounding(

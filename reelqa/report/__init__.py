@@ -1,4 +1,4 @@
-"""An answer as HTML: a page to share, or a notebook's cell."""
+"""HTML: an answer as a page to share or a notebook's cell, and the templates of other reports."""
 
 import base64
 import json
@@ -12,7 +12,7 @@ from reelqa.errors import UsageError, VideoError
 from reelqa.spans import clock
 
 if TYPE_CHECKING:
-    from jinja2 import Template
+    from jinja2 import Environment
 
     from reelqa.video.view import View
 
@@ -30,7 +30,12 @@ def render(answer: Answer, views: Mapping[str, "View"], *, whole_page: bool) -> 
                 pictures[name, index] = base64.b64encode(jpeg(image)).decode()
         except VideoError:
             continue  # the video was moved; the page says which frames it lacks
-    page = _template().render(answer=answer, pictures=pictures, whole_page=whole_page)
+    return fill("answer.html", answer=answer, pictures=pictures, whole_page=whole_page)
+
+
+def fill(template: str, **variables: object) -> str:
+    """One of this folder's templates, with all text escaped."""
+    page = _templates().get_template(template).render(variables)
     return page.encode(errors="replace").decode()  # a file name need not be Unicode
 
 
@@ -50,7 +55,7 @@ def write_report(answer: Answer, path: Path) -> None:
 
 
 @cache
-def _template() -> "Template":
+def _templates() -> "Environment":
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
     pages = Environment(
@@ -61,4 +66,4 @@ def _template() -> "Template":
         lstrip_blocks=True,
     )
     pages.filters |= {"clock": clock, "json": lambda value: json.dumps(value, ensure_ascii=False)}
-    return pages.get_template("answer.html")
+    return pages

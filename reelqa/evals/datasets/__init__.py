@@ -11,6 +11,7 @@ __all__ = ["DATASET_NAMES", "Dataset", "get_dataset"]
 _REGISTRY = {
     "nextqa": "nextqa:NEXTQA",
     "nextgqa": "nextqa:NEXTGQA",
+    "next_ood": "next_ood:NEXT_OOD",
     "probe": "probes:PROBE",
     "egoschema": "egoschema:EGOSCHEMA",
     "perception": "perception:PERCEPTION",

@@ -22,10 +22,10 @@ _OPTION_CELLS = itemgetter("a0", "a1", "a2", "a3", "a4")
 
 def read_csv(path: Path, grounding: Mapping[str, Any] | None = None) -> list[Item]:
     """Either dialect: `answer` is an index under a `video` column and option text under `video_id`."""
-    return [_item(record, grounding) for record in iter_records(path, ["qid"])]
+    return [read_item(record, grounding) for record in iter_records(path, ["qid"])]
 
 
-def _item(record: Record, grounding: Mapping[str, Any] | None) -> Item:
+def read_item(record: Record, grounding: Mapping[str, Any] | None = None) -> Item:
     fields = record.fields
     answer_is_text = "video_id" in fields
     video, qid = record.text("video_id" if answer_is_text else "video"), record.text("qid")

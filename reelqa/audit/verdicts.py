@@ -1,0 +1,26 @@
+"""When a result counts as a flaw. A verdict needs the whole 95% interval on one side of the line."""
+
+from reelqa.audit.findings import Change, Figure, Verdict
+from reelqa.audit.trials import Expectation
+
+MOST_HARMLESS_FLIPS = 10.0
+LEAST_HARMFUL_FLIPS = 30.0
+MOST_POINTS_LOST = 10.0
+LEAST_EVIDENCE_GAP = 15.0
+
+
+def verdict_on(change: Change, expects: Expectation | None) -> Verdict | None:
+    match expects:
+        case "same answers" if change.flip_rate:
+            return verdict(change.flip_rate, MOST_HARMLESS_FLIPS, should_exceed=False)
+        case "other answers" if change.flip_rate:
+            return verdict(change.flip_rate, LEAST_HARMFUL_FLIPS, should_exceed=True)
+        case "same accuracy" if change.change:
+            return verdict(change.change, -MOST_POINTS_LOST, should_exceed=True)
+    return None
+
+
+def verdict(figure: Figure, line: float, *, should_exceed: bool) -> Verdict:
+    if figure.low is None or figure.high is None or figure.low <= line <= figure.high:
+        return "unclear"
+    return "sound" if (figure.low > line) == should_exceed else "flaw"
