@@ -117,7 +117,7 @@ def _filled(times_s: NDArray[np.float64], stream: VideoStream) -> tuple[NDArray[
         return times_s, step_s
     numbers, known = np.arange(len(times_s)), np.flatnonzero(~is_missing)
     if not len(known):
-        return numbers * step_s, step_s
+        return numbers.astype(np.float64) * step_s, step_s
     anchors = known[np.maximum(np.searchsorted(known, numbers, side="right") - 1, 0)]
     return times_s[anchors] + (numbers - anchors) * step_s, step_s
 
