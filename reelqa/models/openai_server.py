@@ -25,7 +25,7 @@ WORDY_ROOM = 1024
 THINKING_ROOM = 8192
 
 _PREPARED_PER_SLOT = 4  # keeps the server busy while the oldest reply is late, in bounded memory
-_REUSED_IMAGES = 64
+_REUSED_IMAGES = 256  # questions about one video share their overview, which is slow to decode again
 _SMALLEST_CONTEXT = 2000
 _STRONGER_MODEL = "Try a stronger model, or check the server's chat template."
 
@@ -54,6 +54,7 @@ class OpenAIServer:
         self._slots = threading.BoundedSemaphore(concurrency)
         self._window = _PREPARED_PER_SLOT * concurrency
         self._room = WORDY_ROOM
+        self._image_url = lru_cache(_REUSED_IMAGES)(jpeg_url)
         self._connecting = threading.Lock()
         self._connection: Connection | None = None
 
@@ -69,11 +70,10 @@ class OpenAIServer:
         return False
 
     def reply(self, prompts: Sequence[Prompt]) -> Iterator[Reply]:
-        image_url = lru_cache(_REUSED_IMAGES)(jpeg_url)
         pending: deque[tuple[Prompt, Future[Reply]]] = deque()
         try:
             for prompt in prompts:
-                pending.append((prompt, self._start(prompt, request_body(prompt, image_url))))
+                pending.append((prompt, self._start(prompt, request_body(prompt, self._image_url))))
                 while pending and (len(pending) >= self._window or pending[0][1].done()):
                     yield pending.popleft()[1].result()
             while pending:
