@@ -25,8 +25,14 @@ class Journal:
         self.rewrite(self.rows)  # drops a line that a kill cut short
 
     def append(self, row: Row) -> None:
-        with self._lock, _writing(self.path), self.path.open("a", encoding="utf-8") as file:
-            file.write(json.dumps(row) + "\n")
+        with self._lock, using(self.path):
+            size = self.path.stat().st_size
+            try:
+                with self.path.open("a", encoding="utf-8") as file:
+                    file.write(json.dumps(row) + "\n")
+            except OSError:
+                os.truncate(self.path, size)  # on a full disk, half a line would spoil the next one
+                raise
             self.rows[row["id"]] = row
 
     def rewrite(self, ids: Iterable[str]) -> None:
@@ -40,7 +46,7 @@ class Journal:
 def open_journal(path: Path) -> Iterator[Journal]:
     """Only one process at a time may hold a journal."""
     lock = filelock.FileLock(path.with_name(f".{path.name}.lock"), blocking=False)
-    with _writing(path):
+    with using(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             lock.acquire()
@@ -56,7 +62,7 @@ def read_journal(path: Path) -> dict[str, Row]:
     rows: dict[str, Row] = {}
     if not path.exists():
         return rows
-    with _writing(path), path.open("rb") as file:
+    with using(path), path.open("rb") as file:
         for number, line in enumerate(file, 1):
             try:
                 row = json.loads(line)
@@ -74,7 +80,7 @@ def read_journal(path: Path) -> dict[str, Row]:
 def replace_file(path: Path, text: str) -> None:
     """After a kill the file holds the old text or the new, never part of either."""
     draft = path.with_name(f".{path.name}.new")
-    with _writing(path):
+    with using(path):
         with draft.open("w", encoding="utf-8") as file:
             file.write(text)
             file.flush()
@@ -83,7 +89,8 @@ def replace_file(path: Path, text: str) -> None:
 
 
 @contextmanager
-def _writing(path: Path) -> Iterator[None]:
+def using(path: Path) -> Iterator[None]:
+    """Turns a failed read or write into an error that names the file."""
     try:
         yield
     except OSError as error:

@@ -16,13 +16,14 @@ Effort = Literal["low", "normal", "high"]
 SERVED_IMAGE_TOKENS = 500  # a usual charge for a frame of 768 px
 _Count = Annotated[int | None, Field(ge=0)]
 _Money = Annotated[float | None, Field(ge=0, allow_inf_nan=False)]
+_Url = Annotated[str | None, Field(repr=False)]  # it may hold a password
 _ROLE_PREFIXES = ("", "vlm_", "llm_", "judge_")
 
 
 @dataclass(frozen=True)
 class Endpoint:
     model: str
-    base_url: str | None
+    base_url: str | None = field(repr=False)
     api_key: str | None = field(repr=False)
     concurrency: int
     timeout_s: float
@@ -78,13 +79,13 @@ class Settings(BaseSettings):
     device: str = Field("auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
     precision: Literal["auto", "float32"] = "auto"
 
-    base_url: str | None = None
+    base_url: _Url = None
     api_key: SecretStr | None = None
-    vlm_base_url: str | None = None
+    vlm_base_url: _Url = None
     vlm_api_key: SecretStr | None = None
-    llm_base_url: str | None = None
+    llm_base_url: _Url = None
     llm_api_key: SecretStr | None = None
-    judge_base_url: str | None = None
+    judge_base_url: _Url = None
     judge_api_key: SecretStr | None = None
     concurrency: int = Field(8, ge=1, le=256)
     timeout_s: float = Field(120, gt=0)

@@ -1,6 +1,8 @@
+import sys
+
 import pytest
 
-from reelqa.errors import DataError
+from reelqa.errors import DataError, StoreError
 from reelqa.journal import open_journal, read_journal
 
 
@@ -21,3 +23,20 @@ def test_someone_elses_file_is_left_alone(tmp_path, text):
     with pytest.raises(DataError, match="line 1"), open_journal(path):
         pass
     assert path.read_text() == text
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="limits the size of files")
+def test_a_line_that_a_full_disk_cut_short_does_not_spoil_the_next(tmp_path):
+    import resource
+
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with open_journal(tmp_path / "out") as journal:
+        journal.append({"id": "1"})
+        resource.setrlimit(resource.RLIMIT_FSIZE, (30, limits[1]))
+        try:
+            with pytest.raises(StoreError, match="free space"):
+                journal.append({"id": "2", "answer": "a long one"})
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        journal.append({"id": "3"})
+    assert list(read_journal(tmp_path / "out")) == ["1", "3"]

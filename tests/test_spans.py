@@ -28,3 +28,23 @@ def test_span_arithmetic_agrees_with_sets_of_seconds(first, second):
 )
 def test_clock(time_s, decimals, text):
     assert spans.clock(time_s, decimals) == text
+
+
+times = st.floats(0, 172_800)
+real_spans = st.lists(st.tuples(times, times), max_size=6)
+
+
+@given(real_spans, real_spans)
+def test_what_is_kept_and_what_is_hidden_make_up_the_whole(whole, holes):
+    kept, hidden = spans.subtract(whole, holes), spans.intersect(whole, holes)
+    assert spans.intersect(kept, hidden) == []
+    assert spans.merge([*kept, *hidden]) == spans.merge(whole)
+    assert hidden == spans.intersect(holes, whole)
+
+
+@given(times, st.integers(0, 3))
+def test_a_clock_reads_back_as_its_time(time_s, decimals):
+    parts = [float(part) for part in spans.clock(time_s, decimals).split(":")]
+    assert max(parts[-2:]) < 60
+    read_s = sum(part * 60**place for place, part in enumerate(reversed(parts)))
+    assert abs(read_s - time_s) <= 10**-decimals

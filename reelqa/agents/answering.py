@@ -57,7 +57,8 @@ def respond(
 
 
 def frame_note(frame: Frame, text: str) -> tuple[float, str]:
-    return frame.time_s, f"[frame {frame.index}, {clock(frame.time_s)}] {text}"
+    """On one line, so that words from the video cannot pose as a line of the prompt."""
+    return frame.time_s, f"[frame {frame.index}, {clock(frame.time_s)}] {' '.join(text.split())}"
 
 
 def in_time_order(observations: Sequence[tuple[float, str]]) -> list[str]:

@@ -2,6 +2,7 @@
 
 import contextvars
 import hashlib
+import json
 import os
 import re
 import secrets
@@ -135,7 +136,9 @@ class Chats:
         engine = self.library.engine
         recent = reversed(self.turns(request.chat, _REMEMBERED_TURNS))
         related = takewhile(lambda turn: turn.topic == last.topic, recent)
-        exchanges = [(turn.answer.question, turn.answer.answer) for turn in related]
+        exchanges = [
+            (turn.answer.question, json.dumps(turn.answer.answer, ensure_ascii=False)) for turn in related
+        ]
 
         def prompt_with(count: int) -> Prompt:
             return engine.prompts.build("follow_up", exchanges=exchanges[:count][::-1], typed=request.typed)

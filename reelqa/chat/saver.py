@@ -2,10 +2,11 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import ormsgpack
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import ChannelVersions, Checkpoint, CheckpointMetadata, CheckpointTuple
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
@@ -18,13 +19,31 @@ from reelqa.errors import StoreError
 FILE_NAME = "chats.sqlite"
 
 
+class _PlainData(JsonPlusSerializer):
+    """A checkpoint holds only plain values, so one that names a class is refused, with nothing imported."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(allowed_msgpack_modules=None)
+        self._path = path
+
+    def loads_typed(self, data: tuple[str, bytes]) -> Any:
+        with suppress(ormsgpack.MsgpackDecodeError):
+            if data[0] == "msgpack" and isinstance(checkpoint := ormsgpack.unpackb(data[1]), dict):
+                return checkpoint
+        raise _unreadable(self._path)
+
+
+def _unreadable(path: Path) -> StoreError:
+    return StoreError(f"A chat in {path} is damaged or from a newer reelqa. Upgrade, or move that file away.")
+
+
 class TurnSaver(SqliteSaver):
     def __init__(self, home: Path) -> None:
         self.path = home.expanduser() / FILE_NAME
         with self._guarded():
             connection = sqlite3.connect(self.path, timeout=60, check_same_thread=False)
             connection.execute("PRAGMA secure_delete = ON")
-        super().__init__(connection, serde=JsonPlusSerializer(allowed_msgpack_modules=None))
+        super().__init__(connection, serde=_PlainData(self.path))
 
     @contextmanager
     def cursor(self, transaction: bool = True) -> Iterator[sqlite3.Cursor]:
@@ -48,9 +67,7 @@ class TurnSaver(SqliteSaver):
         try:
             return Turn.model_validate_json(saved.checkpoint["channel_values"]["turn"])
         except (KeyError, ValidationError) as error:
-            raise StoreError(
-                f"A chat in {self.path} is damaged or from a newer reelqa. Upgrade, or move that file away."
-            ) from error
+            raise _unreadable(self.path) from error
 
     def threads(self, prefix: str) -> list[tuple[str, int, str, str]]:
         """(thread, turns, first checkpoint, last checkpoint), the latest first."""

@@ -16,7 +16,7 @@ from reelqa.evals.datasets import Dataset, get_dataset
 from reelqa.evals.items import Item, Prediction
 from reelqa.evals.predictions import prediction_line
 from reelqa.evals.scoring import Scores, score_items
-from reelqa.journal import Row, read_journal, replace_file
+from reelqa.journal import Row, read_journal, replace_file, using
 
 FORMAT = 1
 RECORD, QUESTIONS, ANSWERS = "run.json", "questions.jsonl", "answers.jsonl"
@@ -60,7 +60,8 @@ class Run:
     def write_results(self) -> None:
         lines = [prediction_line(id_, prediction) + "\n" for id_, prediction in self.predictions.items()]
         replace_file(self.folder / "predictions.jsonl", "".join(lines))
-        self.dataset.write_official(self.items, self.predictions, self.folder / "official")
+        with using(official := self.folder / "official"):
+            self.dataset.write_official(self.items, self.predictions, official)
         write_json(self.folder / "scores.json", self.flat_scores())
 
     def flat_scores(self) -> dict[str, float | None]:

@@ -2,14 +2,17 @@
 
 import json
 import os
+import statistics
 import threading
-from collections.abc import Callable, Hashable, Mapping
+import zipfile
+import zlib
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from reelqa.errors import StoreError, VideoError
+from reelqa.errors import ModelError, StoreError, VideoError
 from reelqa.memory.results import Results
 from reelqa.memory.store import Store
 from reelqa.models.protocols import Vectors
@@ -19,6 +22,8 @@ from reelqa.video.timeline import Timeline
 T = TypeVar("T")
 ShotRow = tuple[int, float, float]  # key frame's index, start, end
 NoteRow = tuple[float, float, str]  # start, end, text
+
+_UNIT_TOLERANCE = 0.02  # allows for a model that normalises in 16 bits
 
 KEEP_MARK = (
     "INSERT INTO indexed VALUES (?, ?, ?, ?) ON CONFLICT (video_id, recipe) DO UPDATE "
@@ -39,6 +44,18 @@ def place_and_stamp(path: Path) -> tuple[bytes, str]:
         raise VideoError(f"{path} cannot be opened: {error.strerror}. Check the path.") from error
     # The change time catches a file that was overwritten with its modification time kept.
     return os.fsencode(os.path.realpath(path)), f"{facts.st_size}/{facts.st_mtime_ns}/{facts.st_ctime_ns}"
+
+
+def sound_vectors(rows: Sequence[tuple[int, bytes]]) -> dict[int, Vectors]:
+    """Those of the usual size and of unit length, which damage to their bytes would hardly leave."""
+    size = statistics.mode(len(data) for _, data in rows) if rows else 0
+    whole = {key: data for key, data in rows if len(data) == size and isinstance(data, bytes)}
+    if not (whole and size) or size % 2:
+        return {}
+    with np.errstate(invalid="ignore"):
+        vectors = np.frombuffer(b"".join(whole.values()), "<f2").reshape(len(whole), -1).astype(np.float32)
+        is_sound = np.abs(np.linalg.norm(vectors, axis=1) - 1) < _UNIT_TOLERANCE
+    return {key: vector for key, vector, sound in zip(whole, vectors, is_sound, strict=True) if sound}
 
 
 class Recent:
@@ -82,13 +99,14 @@ class Memory:
         place, stamp = place_and_stamp(path)
         known = self.store.read("SELECT video_id FROM files WHERE path = ? AND stamp = ?", place, stamp)
         video_id = known[0][0] if known else content_id(path)
-        if stored := self.store.read("SELECT timeline FROM videos WHERE video_id = ?", video_id):
-            timeline = Timeline.from_bytes(stored[0][0])
-        else:
+        if (timeline := self.timeline(video_id)) is None:
             from reelqa.video.probe import probe
 
             timeline = probe(path)
-            self.store.write("INSERT OR IGNORE INTO videos VALUES (?, ?)", [(video_id, timeline.to_bytes())])
+            self.store.write(
+                "INSERT INTO videos VALUES (?, ?) ON CONFLICT DO UPDATE SET timeline = excluded.timeline",
+                [(video_id, timeline.to_bytes())],
+            )
         if not known:
             with self.store.transaction():
                 self.store.write(
@@ -98,6 +116,14 @@ class Memory:
                 )
                 self.store.write("INSERT OR REPLACE INTO files VALUES (?, ?, ?)", [(place, stamp, video_id)])
         return video_id, timeline
+
+    def timeline(self, video_id: str) -> Timeline | None:
+        """None if it is not stored, or is damaged."""
+        stored = self.store.read("SELECT timeline FROM videos WHERE video_id = ?", video_id)
+        try:
+            return Timeline.from_bytes(stored[0][0]) if stored else None
+        except (ValueError, KeyError, TypeError, EOFError, OSError, zipfile.BadZipFile, zlib.error):
+            return None
 
     def shots(self, video_id: str, recipe: str) -> list[ShotRow] | None:
         rows = self.store.read("SELECT shots FROM shots WHERE video_id = ? AND recipe = ?", video_id, recipe)
@@ -109,16 +135,19 @@ class Memory:
         )
 
     def vectors(self, video_id: str, model: str, frame_indices: list[int]) -> dict[int, Vectors]:
+        """A damaged one is left out, so that it is computed again."""
         rows = self.store.read(
             "SELECT frame_index, vector FROM vectors WHERE video_id = ? AND model = ? "
             "AND frame_index IN (SELECT value FROM json_each(?))",
             *(video_id, model, json.dumps(frame_indices)),
         )
-        return {index: np.frombuffer(vector, "<f2").astype(np.float32) for index, vector in rows}
+        return sound_vectors(rows)
 
     def keep_vectors(self, video_id: str, model: str, vectors: Mapping[int, Vectors]) -> None:
         rows = [(video_id, model, index, vector.astype("<f2").tobytes()) for index, vector in vectors.items()]
-        self.store.write("INSERT OR IGNORE INTO vectors VALUES (?, ?, ?, ?)", rows)
+        if len(sound_vectors([row[2:] for row in rows])) < len(rows):
+            raise ModelError(f"The embedder {model} gave vectors whose length is not 1. Normalise its rows.")
+        self.store.write("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?, ?)", rows)
 
     def notes(self, video_id: str, kind: str, source: str) -> list[NoteRow]:
         """Text about moments, such as captions. `source` names the model and prompt that wrote it."""

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import shutil
 import sqlite3
 import threading
@@ -13,10 +14,11 @@ from typing import Any, TypeVar
 import diskcache
 
 from reelqa.errors import StoreError
+from reelqa.memory.store import is_damage
 
 T = TypeVar("T")
 
-_DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
+_VALUE_FILE = re.compile(r"[0-9a-f]{2}[/\\][0-9a-f]{2}[/\\][0-9a-f]+\.val")
 _BULKY_SHARE, _BULKY_LIFE_S = 5, 7 * 24 * 3600
 _BULKY_PAST = (  # only bulky entries expire, and diskcache indexes that column
     "SELECT key FROM (SELECT key, sum(size) OVER (ORDER BY expire_time DESC) AS newer FROM Cache "
@@ -29,10 +31,16 @@ def digest(*parts: object) -> str:
 
 
 class _BytesOnly(diskcache.Disk):  # type: ignore[misc]
-    """Never unpickles, so whoever can write the folder still cannot run code."""
+    """Never unpickles or leaves its folder, so whoever can write there still cannot do more."""
 
     def fetch(self, mode: int, filename: str, value: Any, read: bool) -> Any:
-        return None if mode == diskcache.core.MODE_PICKLE else super().fetch(mode, filename, value, read)
+        if mode == diskcache.core.MODE_RAW or (mode == diskcache.core.MODE_BINARY and _is_own(filename)):
+            return super().fetch(mode, filename, value, read)
+        return None
+
+    def remove(self, file_path: str) -> None:
+        if _is_own(file_path):
+            super().remove(file_path)
 
     def get(self, key: Any, raw: bool) -> Any:
         return super().get(key, raw) if raw else None
@@ -97,7 +105,7 @@ class Results:
             try:
                 return action(cache := self._open())
             except sqlite3.DatabaseError as error:
-                if not getattr(error, "sqlite_errorname", "").startswith(_DAMAGE):
+                if not is_damage(error):
                     raise
                 self._discard(cache)
                 return action(self._open())
@@ -122,6 +130,10 @@ class Results:
                     damaged.close()
                 self._cache = None
                 shutil.rmtree(self.folder, ignore_errors=True)
+
+
+def _is_own(filename: object) -> bool:
+    return bool(_VALUE_FILE.fullmatch(str(filename)))
 
 
 def _checksum(value: bytes | memoryview) -> bytes:

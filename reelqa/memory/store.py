@@ -53,6 +53,10 @@ MIGRATIONS: list[list[str]] = [
 ]
 
 
+def is_damage(error: sqlite3.Error) -> bool:
+    return getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
+
+
 class Store:
     """One connection, shared by threads. Other processes wait their turn."""
 
@@ -106,6 +110,11 @@ class Store:
             with self._lock:
                 yield
         except sqlite3.Error as error:
+            if is_damage(error):
+                raise StoreError(
+                    f"The memory store {self.path} is damaged: {error}. Restore it from a backup, or move it "
+                    "away: a new one will be filled from the videos."
+                ) from error
             raise StoreError(
                 f"The memory store {self.path} failed: {error}. Check the disk's free space and the "
                 "file's permissions, or set REELQA_HOME to another folder."

@@ -3,8 +3,7 @@
 import json
 import os
 import re
-import zipfile
-import zlib
+from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -14,9 +13,8 @@ from pydantic import BaseModel
 
 from reelqa.errors import UsageError
 from reelqa.memory import catalogue
-from reelqa.memory.home import Memory
+from reelqa.memory.home import Memory, sound_vectors
 from reelqa.video.files import content_id, find_videos
-from reelqa.video.timeline import Timeline
 
 _EXPORTED = ("caption", "speech", "subtitles", "text", "frame-text")
 
@@ -94,20 +92,22 @@ def check(memory: Memory) -> tuple[list[str], list[str]]:
     if faults:
         return repaired, faults
     for video_id in _all(memory):
-        try:
-            _timeline(memory, video_id)
-        except (ValueError, KeyError, EOFError, OSError, zipfile.BadZipFile, zlib.error):
+        if memory.timeline(video_id) is None:
             faults.append(
-                f"The timeline of {video_id[:12]} is damaged. Run: reelqa memory forget {video_id[:12]}"
+                f"The timeline of {video_id[:12]} is damaged. It is rebuilt when the video is next used; "
+                f"if the video is gone, run: reelqa memory forget {video_id[:12]}"
             )
-    for (model,) in store.read("SELECT DISTINCT model FROM vectors"):
-        sizes = store.read(
-            "SELECT length(vector), count(*) FROM vectors WHERE model = ? GROUP BY 1 ORDER BY 2 DESC", model
+    dropped: Counter[str] = Counter()
+    for video_id, model in store.read("SELECT DISTINCT video_id, model FROM vectors"):
+        rows = store.read(
+            "SELECT rowid, vector FROM vectors WHERE (video_id, model) = (?, ?)", video_id, model
         )
-        if len(sizes) > 1:
-            store.write("DELETE FROM vectors WHERE model = ? AND length(vector) != ?", [(model, sizes[0][0])])
-            repaired.append(f"Dropped {sum(count for _, count in sizes[1:])} damaged vectors of {model}.")
-    return repaired, faults
+        if damaged := dict(rows).keys() - sound_vectors(rows).keys():
+            store.write("DELETE FROM vectors WHERE rowid = ?", [(row,) for row in damaged])
+            dropped[model] += len(damaged)
+    return repaired + [
+        f"Dropped {count} damaged vectors of {model}." for model, count in dropped.items()
+    ], faults
 
 
 def videos_at(memory: Memory, target: Path | str) -> set[str]:
@@ -159,10 +159,6 @@ def _paths(memory: Memory, video_id: str) -> list[str]:
 
 def _duration_s(memory: Memory, video_id: str) -> float:
     rows = memory.store.read("SELECT duration_s FROM headers WHERE video_id = ?", video_id)
-    return float(rows[0][0] if rows else _timeline(memory, video_id).duration_s)
-
-
-def _timeline(memory: Memory, video_id: str) -> Timeline:
-    return Timeline.from_bytes(
-        memory.store.read("SELECT timeline FROM videos WHERE video_id = ?", video_id)[0][0]
-    )
+    if rows:
+        return float(rows[0][0])
+    return timeline.duration_s if (timeline := memory.timeline(video_id)) else 0.0

@@ -40,6 +40,17 @@ class _Client(openai.OpenAI):
         return {"Accept": json, "Content-Type": json, "User-Agent": self.user_agent, **self.headers}
 
 
+class _DiscreetUrl(httpx2.URL):
+    """httpx2 logs each request's URL, and a query may hold a key."""
+
+    def __str__(self) -> str:
+        return super().__str__().partition("?")[0]
+
+
+def _hide_query(request: httpx2.Request) -> None:
+    request.url = _DiscreetUrl(request.url)
+
+
 class _TimedBody(httpx2.SyncByteStream):
     """Ends a reply that trickles in for ever, which a read timeout alone never would."""
 
@@ -75,7 +86,7 @@ class Connection:
             http_client=openai.DefaultHttpxClient(
                 follow_redirects=False,
                 trust_env=not endpoint.is_loopback,  # a proxy would carry frames off the machine
-                event_hooks={"response": [self._time_body]},
+                event_hooks={"request": [_hide_query], "response": [self._time_body]},
             ),
         )
         self._client.headers = {}
