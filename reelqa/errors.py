@@ -1,6 +1,7 @@
 """Every error reelqa raises on purpose. A message names the cause and the fix."""
 
 import importlib
+import re
 from types import ModuleType
 
 
@@ -52,6 +53,13 @@ def import_extra(module: str, extra: str) -> ModuleType:
         return importlib.import_module(module)
     except ImportError as error:
         raise UsageError(
-            f"This needs {module}, which did not import ({error}). "
-            f'In your clone of reelqa, run: pip install ".[{extra}]"'
+            f"This needs reelqa's {extra} extra ({error}). Run: pip install {_packages_of(extra)}"
         ) from error
+
+
+def _packages_of(extra: str) -> str:
+    """By their own names, which works wherever reelqa came from: a clone, a wheel or a git URL."""
+    from importlib.metadata import requires
+
+    lines = (line.partition(";") for line in requires("reelqa") or ())
+    return " ".join(f'"{name.strip()}"' for name, _, marker in lines if extra in re.findall(r"\w+", marker))
