@@ -97,7 +97,9 @@ def contrast(items: Sequence[Item], plus: Sequence[Marks], minus: Sequence[Marks
     """Some accuracies less others, paired on the items that all of them cover."""
     items = [item for item in items if all(item.id in marks for marks in (*plus, *minus))]
     values = [sum(m[item.id] for m in plus) - sum(m[item.id] for m in minus) for item in items]
-    return Figure.of(Sample([item.video for item in items]).change(values)) if items else None
+    return (
+        Figure.of(Sample([item.video for item in items]).change(values, 100 * len(plus))) if items else None
+    )
 
 
 def _placed(

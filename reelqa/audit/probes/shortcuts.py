@@ -60,12 +60,10 @@ def rebalanced(material: Material, *, kinships: Sequence[Kinship]) -> Trial:
         if (gold := item.gold_option) is None:
             return None
         chance, options = material.chance(item, "rebalance"), [item.options[gold]]
-        meaning = content(item.options[gold])
         for place in range(len(item.options) - 1):
             texts = pool(kinships[place % len(kinships)](item))
             drawn = chance.sample(texts, min(len(texts), _MOST_DRAWS))
-            # One that shares a word with the gold answer may well be true too.
-            text = next((text for text in drawn if text not in options and not meaning & content(text)), None)
+            text = next((text for text in drawn if text not in options and _differ(text, options[0])), None)
             if text is None:
                 return None
             options.append(text)
@@ -73,6 +71,12 @@ def rebalanced(material: Material, *, kinships: Sequence[Kinship]) -> Trial:
         return None if set(options) == set(item.options) else item._replace(options=tuple(options))
 
     return material.trial(rebalance, "Too few related choice questions have answers to serve as new options.")
+
+
+def _differ(first: str, second: str) -> bool:
+    """An answer that shares most of its words with the gold one may well be true too."""
+    ours, theirs = content(first), content(second)
+    return len(ours & theirs) <= min(len(ours), len(theirs)) / 2
 
 
 def _tempting(material: Material, item: Item, nouns: Sequence[str]) -> Item | None:

@@ -53,14 +53,14 @@ class Sample:
         low, high = max(0.0, min(mean, centre - margin)), min(1.0, max(mean, centre + margin))
         return Estimate(100 * mean, 100 * low, 100 * high, self.size)
 
-    def change(self, values: Sequence[float]) -> Estimate:
+    def change(self, values: Sequence[float], most: float = 100) -> Estimate:
         """For differences between right and wrong answers, in points.
 
         A few questions may all change alike by luck, so the margin is at least Wilson's for an unseen event.
         """
         value, _, high, size = self.mean(values)
         margin = max(0.0 if high is None else high - value, 100 * _Z**2 / (size + _Z**2))
-        return Estimate(value, value - margin, value + margin, size) if size > 1 else self.mean(values)
+        return Estimate(value, max(-most, value - margin), min(most, value + margin), size)
 
     def _mean_and_variance(self, values: Sequence[float]) -> tuple[float, float]:
         count, videos = self.size, len(self._sizes)
