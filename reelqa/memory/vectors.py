@@ -14,7 +14,7 @@ from reelqa.models.protocols import Vectors
 # On other systems FAISS's OpenMP runtime can clash with torch's and kill the process.
 _FAISS_IS_SAFE = sys.platform == "linux"
 APPROXIMATE_FROM = 50_000  # vectors: about 80 hours of busy footage
-_PROBED_SHARE, _FEWEST_PROBED = 0.1, 40
+_PROBED_SHARE, _FEWEST_PROBED = 0.1, 80
 _TRAINING_PER_CELL = 40
 _OUTGROWN = 4  # times the number of vectors that the cells were drawn for
 _BLOCK = 16_384

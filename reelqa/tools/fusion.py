@@ -19,7 +19,7 @@ _BEST_FRAME = 0.5
 _WEAKEST_PASSAGE = 0.12
 _DECAY = 0.25  # with rank, so that no source crowds out the others
 # Some frame is always the best. If it is no more like the query than like these words, the rest fall fast.
-_ANY_PICTURE, _VAGUE_DECAY = "a photo", 1.0
+_ANY_PICTURE, _VAGUE_DECAY = ("a photo", "a slide with text"), 1.0
 _SAME_MOMENT = 0.3  # intersection over union
 
 
@@ -37,12 +37,15 @@ class Match:
 
 def frame_matches(kit: Kit, query: Vectors, count: int, within: Span, *, in_words: bool) -> list[Match]:
     found, vectors = embedded_shots(kit, within)
-    matches = []
-    for row, cosine in nearest(vectors, query, count):
-        match = _inside(kit, "frames", found[row].span, found[row].frame, cosine, "", within)
-        is_vague = in_words and cosine <= vectors[row] @ query_vectors(kit, [_ANY_PICTURE])[0] + 1e-6
-        matches.append(replace(match, is_vague=bool(is_vague)))
-    return matches
+    best = nearest(vectors, query, count)
+    plain = query_vectors(kit, _ANY_PICTURE) if in_words and best else None
+    return [
+        replace(
+            _inside(kit, "frames", found[row].span, found[row].frame, cosine, "", within),
+            is_vague=plain is not None and bool(cosine <= (plain @ vectors[row]).max() + 1e-6),
+        )
+        for row, cosine in best
+    ]
 
 
 def passage_matches(kit: Kit, source: Source, query: str, count: int, within: Span) -> list[Match]:
