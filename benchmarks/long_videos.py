@@ -1,11 +1,11 @@
 """Peak memory of indexing a long video against a shorter one, and the time of a later `retrieve` and search.
 
 The videos repeat a minute of small moving pictures, and the embedder is a cheap one of SigLIP's width.
+`opening_mb` is what FFmpeg alone takes to open the file, for an MP4's table of frames.
 """
 
 import argparse
 import json
-import resource
 import tempfile
 import zlib
 from concurrent.futures import ProcessPoolExecutor
@@ -15,8 +15,9 @@ from pathlib import Path
 import av
 import numpy as np
 from long_footage import timed
+from PIL import Image
 
-from reelqa import Library
+from reelqa import Engine, Library
 from reelqa.tools import retrieve
 
 WIDTH, QUERIES = 768, 200
@@ -58,10 +59,24 @@ def build(path, minutes, fps):
             output.mux(packet)
 
 
-def measure(path):
+def peak_mb():
+    """Not `ru_maxrss`, which a process inherits from its parent."""
+    return round(int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024)
+
+
+def opening_mb(path):
+    before = peak_mb()
+    av.open(str(path)).close()
+    return peak_mb() - before
+
+
+def measure(path, beside_siglip):
+    if beside_siglip:
+        held = Engine(home=path.with_suffix(""), device="cpu").models.embedder
+        held.embed_images([Image.new("RGB", (64, 64))])
     library = Library(path, home=path.with_suffix(""), embedder=CheapEmbedder(), text_reader=NoText())
     shots, index_s = timed(library.index)
-    peak_kb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    peak = peak_mb()
     kit = library.kit()
     retrieve(kit, "the first query")
     _, retrieve_s = timed(lambda: [retrieve(kit, f"query {number}") for number in range(QUERIES)])
@@ -69,7 +84,7 @@ def measure(path):
     return {
         "shots": shots[path.name],
         "index_cpu_s": round(index_s, 1),
-        "peak_mb": round(peak_kb / 1024),
+        "peak_mb": peak,
         "retrieve_ms": round(1000 * retrieve_s / QUERIES, 2),
         "search_ms": round(100 * search_s, 1),
     }
@@ -79,6 +94,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=int, nargs="+", default=[3, 60, 600])
     parser.add_argument("--fps", type=int, default=25)
+    parser.add_argument("--format", default="mp4", choices=["mp4", "mkv"])
+    parser.add_argument("--beside-siglip", action="store_true", help="with the default embedder loaded too")
     options = parser.parse_args()
     # A new process for each job, as a process's peak never falls.
     with (
@@ -86,6 +103,8 @@ if __name__ == "__main__":
         ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool,
     ):
         for minutes in options.minutes:
-            path = Path(scratch) / f"{minutes}.mp4"
+            path = Path(scratch) / f"{minutes}.{options.format}"
             pool.submit(build, path, minutes, options.fps).result()
-            print(json.dumps({"minutes": minutes, **pool.submit(measure, path).result()}), flush=True)
+            figures = pool.submit(measure, path, options.beside_siglip).result()
+            figures["opening_mb"] = pool.submit(opening_mb, path).result()
+            print(json.dumps({"minutes": minutes, **figures}), flush=True)
