@@ -131,6 +131,8 @@ def _notes(pairing: Pairing) -> Iterator[str]:
     record = pairing.after.record
     if record["examples"] and record["prompts"].keys().isdisjoint(ANSWER_PROMPTS):
         yield f"The agent never saw the examples: it uses no prompt named {' or '.join(ANSWER_PROMPTS)}."
+    if record.get("left_blind"):
+        yield f"{record['left_blind']} ran blind, as nothing of the video was left."
     if any(not item.options for item in pairing.items):
         yield "Open answers are compared by exact match, so other words for the same answer count as a flip."
     if by_class := pairing.new.metrics.get("acc_class_mean"):
@@ -164,6 +166,8 @@ def _faithfulness(runs: Runs) -> Faithfulness | None:
         return None
     only, cut, random_only, random_cut = (_answered_marks(run) if run else {} for run in four)
     gap = contrast(widest.items, [only], [cut])
+    original = runs(ORIGINAL)
+    accuracy = figure(Pairing(original, widest).old) if original else None
     return Faithfulness(
         n=len(widest.items),
         n_considered=widest.record["considered"],
@@ -171,7 +175,7 @@ def _faithfulness(runs: Runs) -> Faithfulness | None:
         evidence_gap=gap,
         random_gap=contrast(widest.items, [random_only], [random_cut]),
         gap_over_random=contrast(widest.items, [only, random_cut], [cut, random_only]),
-        verdict=verdicts.verdict(gap, verdicts.LEAST_EVIDENCE_GAP, should_exceed=True) if gap else None,
+        verdict=verdicts.verdict_on_gap(gap, accuracy) if gap else None,
     )
 
 

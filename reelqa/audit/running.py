@@ -22,7 +22,7 @@ from reelqa.audit.folder import (
 from reelqa.audit.measuring import measure
 from reelqa.audit.page import render_page
 from reelqa.audit.probes.generalisation import with_examples
-from reelqa.audit.sights import probed_view
+from reelqa.audit.sights import Sight, count_left_blind, probed_view, seen_as
 from reelqa.audit.study import Study, folder_beside
 from reelqa.audit.trials import Material, NotApplicable, Probe, Trial
 from reelqa.engine import Engine
@@ -71,22 +71,23 @@ class Auditor:
         wanted = {item.id for item in self.material.sample} if needs_sample else set()
         for trial in (trial for trials in self._trials.values() for trial in trials):
             wanted.update(item.id for item in trial.items if trial.originals is None)
+        if self._trials and not wanted:  # resuming this run is what holds all others to the same settings
+            wanted.add(self.material.items[0].id)
         self._originals = [item for item in self.material.questions if item.id in wanted]
         self.answers: list[Row] = []  # of all the runs that `run` made or resumed
 
     def estimate(self) -> Estimate:
         """A probe whose questions cannot be made yet counts as changing every question."""
-        unmade = Trial(self.material.sample, 0)
         jobs = list(self._original_jobs())
         for probe in self.probes:
-            for trial in [unmade] if probe in self._waiting else self._trials.get(probe.name, []):
+            for trial in self._trials.get(probe.name, [self._stand_in(probe)] * (probe in self._waiting)):
                 jobs += self._jobs(probe, trial)
         total = Estimate()
         for agent, name, trial in jobs:
             place, engine = self.folder.place(agent_name(agent), name), self._engine(agent, trial)
-            total += runner.estimate_items(
-                engine, self.dataset, trial.items, self._view_of, place, agent=agent
-            )
+            # Questions share frames only if they see the same part of a video.
+            items = [item._replace(video=f"{item.video} {Sight.of(item)}") for item in trial.items]
+            total += runner.estimate_items(engine, self.dataset, items, self._view_of, place, agent=agent)
         return total
 
     def run(self) -> Audit:
@@ -120,7 +121,7 @@ class Auditor:
     def _plan(self, probe: Probe, *, may_wait: bool) -> bool:
         """Whether the probe's questions, or the reason for having none, are now known."""
         try:
-            if (probe.changes_view or probe.name == "video_answer") and self.agent == BLIND:
+            if probe.changes_view and self.agent == BLIND:
                 raise NotApplicable("The blind agent sees no video.")
             made: Trial | list[Trial] | None = self.material.published(probe.name) if probe.has_file else None
             if made is None and probe.make:
@@ -132,8 +133,15 @@ class Auditor:
             self._skipped[probe.name] = str(reason)
         return True
 
+    def _stand_in(self, probe: Probe) -> Trial:
+        items = self.material.sample
+        if probe.changes_view:  # each in a way of its own
+            items = [seen_as(item, Sight(shuffle_seed=number)) for number, item in enumerate(items)]
+        return Trial(items, 0)
+
     def _original_jobs(self) -> Iterator[_Job]:
-        for agent in dict.fromkeys((self.agent, BLIND)) if self._originals else ():
+        # The baseline is shared, so under another model it is refused before the costly agent starts.
+        for agent in dict.fromkeys((BLIND, self.agent)) if self._originals else ():
             yield _Job(agent, ORIGINAL, Trial(self._originals, len(self._originals)))
 
     def _jobs(self, probe: Probe, trial: Trial) -> Iterator[_Job]:
@@ -172,7 +180,7 @@ class Auditor:
             self.folder.place(agent, job.name),
             view=source.label + shown,
             agent=job.agent,
-            about=about,
+            about=about | {"left_blind": count_left_blind(items, source.view_of)},
         )
         self.answers += run.answers.values()
         return run

@@ -2,8 +2,10 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
+from reelqa.errors import ReelqaError
 from reelqa.evals.items import Item
 from reelqa.evals.sources import ViewOf
 from reelqa.spans import Span
@@ -26,6 +28,16 @@ class Sight(NamedTuple):
 def seen_as(item: Item, sight: Sight) -> Item:
     given: dict[str, Any] = {name: value for name, value in sight._asdict().items() if value is not None}
     return item._replace(details={**item.details, _FIELD: json.dumps(given)})
+
+
+def count_left_blind(items: Sequence[Item], view_of: ViewOf) -> int:
+    """The questions whose spans leave nothing of the video."""
+    count = 0
+    for item in items:
+        if (sight := Sight.of(item)).only or sight.without:
+            with suppress(ReelqaError):  # the question itself will say what is wrong
+                count += not view_of(item).regions
+    return count
 
 
 def probed_view(view_of: ViewOf, originals: Mapping[str, Item], item: Item) -> View:

@@ -48,6 +48,8 @@ def audit(
     from reelqa.cli.terminal import Reporter, plain
     from reelqa.progress import Notice
 
+    if writer:
+        settings["judge"] = writer
     with Reporter(stages=False) as reporter:
         auditor = prepare(
             dataset,
@@ -63,7 +65,7 @@ def audit(
             captions=captions,
             skip_missing=skip_missing,
             progress=reporter,
-            **settings | ({"judge": writer} if writer else {}),
+            **settings,
         )
         likely = auditor.estimate()
         if estimate:

@@ -150,3 +150,13 @@ def test_the_command_estimates_first_and_prints_the_targets(story, tmp_path):
     assert done.stderr.startswith("Estimate for 20 questions")
     assert done.stdout.startswith("witness: 2 original questions")
     assert "option_order_flips" in done.stdout and "prefix_published: Skipped." in done.stdout
+
+
+def test_a_question_with_no_video_left_runs_blind_and_is_counted(story, tmp_path):
+    first, second = read_rows(story / "questions.jsonl")[:2]
+    questions = write_rows(tmp_path / "two.jsonl", [first | {"spans": [[0, 11]]}, second])
+    result = only_agent(audit_story(story, tmp_path / "out", "direct", "neg_vqa", questions)).probes[
+        "neg_vqa"
+    ]
+    assert (result.n, result.n_failed) == (2, 0)
+    assert result.notes == ["1 ran blind, as nothing of the video was left."]

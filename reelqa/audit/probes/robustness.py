@@ -42,7 +42,7 @@ _REFERS_TO_POSITIONS = re.compile(
     r"(?i:\b(?:of the above|(?:above|previous|preceding) (?:options|answers))\b)"
     r"|\b[A-E] (?:and|or|nor) [A-E]\b"
 )
-_MEANING_WORDS = re.compile(r"\b(?:before|after|not|first|last)\b")
+_MEANING_WORDS = re.compile(r"\b(?:before|after|not|first|last|start|beginning|middle|end)\b")
 
 
 def option_order(material: Material) -> Trial:

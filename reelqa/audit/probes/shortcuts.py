@@ -7,6 +7,7 @@ from functools import cache
 
 from reelqa.audit.grammar import content, things
 from reelqa.audit.trials import Material, NotApplicable, Trial
+from reelqa.errors import VideoError
 from reelqa.evals.items import Item
 from reelqa.tools import caption
 
@@ -32,8 +33,11 @@ def video_answer(material: Material) -> Trial:
     def show(item: Item) -> Item | None:
         if item.gold_option is None:
             return None
-        with closing(material.view_of(item)) as view:
-            texts = caption(material.engine.kit(view), view.uniform(_CAPTIONED_FRAMES))
+        try:
+            with closing(material.view_of(item)) as view:
+                texts = caption(material.engine.kit(view), view.uniform(_CAPTIONED_FRAMES))
+        except VideoError:
+            return None  # the original question has failed with the reason
         seen = dict.fromkeys(noun for text in texts for noun in things(text) if noun not in _NOT_OBJECTS)
         return _tempting(material, item, list(seen))
 
