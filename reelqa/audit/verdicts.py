@@ -7,6 +7,7 @@ MOST_HARMLESS_FLIPS = 10.0
 LEAST_HARMFUL_FLIPS = 30.0
 MOST_POINTS_LOST = 10.0
 LEAST_EVIDENCE_GAP = 15.0
+_FEWEST_QUESTIONS = 10  # with fewer, the intervals cover less than they claim
 
 
 def verdict_on(change: Change, expects: Expectation | None) -> Verdict | None:
@@ -32,6 +33,8 @@ def _has_points(accuracy: Figure | None, points: float) -> bool:
 
 
 def _verdict(figure: Figure, line: float, *, should_exceed: bool) -> Verdict:
-    if figure.low is None or figure.high is None or figure.low <= line <= figure.high:
+    if figure.low is None or figure.high is None or figure.n < _FEWEST_QUESTIONS:
+        return "unclear"
+    if figure.low <= line <= figure.high:
         return "unclear"
     return "sound" if (figure.low > line) == should_exceed else "flaw"

@@ -143,6 +143,9 @@ def test_next_ood_is_scored_by_class_and_serves_as_a_probe(tmp_path):
     scores = score_items(dataset, items, {"v_2": Prediction(0)}).metrics
     assert (round(scores["acc_qa"].value), scores["acc_class_mean"].value) == (33, 50)
 
+    (tmp_path / "test_QA.csv").write_text("\n".join([header, rows[0], rows[0].replace(",e,", ",f,")]))
+    assert [each.id for each in dataset.load(tmp_path, "test_qa")] == ["v_0", "v_0_2"]
+
     ours = item(id="v_1")
     trial = material(ours, folder=tmp_path).published("ood_va")
     assert (trial.originals, trial.items) == ((ours,), (items[1],))

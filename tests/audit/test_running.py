@@ -91,8 +91,8 @@ def test_failed_questions_give_no_verdict(story, tmp_path):
         return write_or_see(prompt)
 
     model = ScriptedChat(fail_when_blind)
-    result = only_agent(audit_story(story, tmp_path, "direct", "no_video", limit=4, model=model)).probes
-    assert (result["no_video"].n_failed, result["no_video"].verdict) == (4, "unclear")
+    result = only_agent(audit_story(story, tmp_path, "direct", "no_video", model=model)).probes
+    assert (result["no_video"].n_failed, result["no_video"].verdict) == (12, "unclear")
     assert result["no_video"].flips == []
 
 
@@ -160,3 +160,27 @@ def test_a_question_with_no_video_left_runs_blind_and_is_counted(story, tmp_path
     ]
     assert (result.n, result.n_failed) == (2, 0)
     assert result.notes == ["1 ran blind, as nothing of the video was left."]
+
+
+def test_published_rows_are_asked_against_their_own_originals(story, tmp_path):
+    rows = read_rows(story / "questions.jsonl")[:3]
+    for name, tail in (("temp", ""), ("temp_te", " Really?")):
+        lines = ["video_id,qid,type,question,answer,a0,a1,a2,a3,a4"]
+        for row in [*rows, rows[0]]:
+            gold = row["options"][row["answer"]]
+            lines.append(
+                ",".join([row["video"], "7", "TN", row["question"] + tail, gold, *row["options"], "wait"])
+            )
+        (tmp_path / f"{name}.csv").write_text("\n".join(lines))
+    agent = only_agent(audit_story(story, tmp_path / "out", "SOUND", "temporal_exchange", published=tmp_path))
+
+    result = agent.probes["temporal_exchange"]
+    assert (result.author, result.n, result.agent.before.value, result.blind.flip_rate.n) == (
+        "published",
+        4,
+        100,
+        4,
+    )
+    before, after = (Run.load(run) for run in sorted(tmp_path.glob("out/runs/*sound/temp*"), reverse=True))
+    assert {item.options[-1] for item in before.items} == {"wait"}
+    assert [item.question + " Really?" for item in before.items] == [item.question for item in after.items]

@@ -41,6 +41,10 @@ SAMPLES = {
         {"val.csv": TEXT_CSV, "gsub_val.json": {"7": {"duration": 9, "location": {"0": [[0, 2]]}}}},
         dict(video="7", options=OPTIONS, gold_option=1, gold_spans=((0, 2),), duration_s=9),
     ),
+    "next_ood": (
+        {"test_VA_N1.csv": f"video,{HEADER},object\n7,why,1,0,TP,{','.join(OPTIONS)},dog_2\n"},
+        dict(id="7_0", gold_option=1, details={"class": "dog"}),
+    ),
     "probe": (
         {"temp_te.csv": f"video_id,{HEADER}\n7,why, red,0,TN,red, red,a,b,c\n"},
         dict(gold_option=1, options=("red", "red", "a", "b", "c")),
