@@ -6,6 +6,7 @@ import torch
 from torch import nn
 
 from reelqa.errors import UsageError
+from reelqa.models.local.few_rows import speed_up_few_rows
 from reelqa.models.local.int8 import quantise
 
 
@@ -27,6 +28,11 @@ class Hardware:
         if self.int8_vision:
             quantise(encoder)
 
+    def place_text(self, module: nn.Module) -> None:
+        module.to(self.device)
+        if self.device.type == "cpu" and _has_x86_kernels():
+            speed_up_few_rows(module)
+
     def __str__(self) -> str:
         vision = "int8" if self.int8_vision else self.vision_dtype
         return f"{self.device}: images in {vision}, text in {self.text_dtype}".replace("torch.", "")
@@ -46,8 +52,8 @@ def choose_hardware(device: str = "auto", precision: str = "auto") -> Hardware:
     # Text stays in float32 on a CPU, so that a reply does not depend on what was batched or cached with it.
     if torch.cpu._is_avx512_bf16_supported():
         return Hardware(chosen, torch.float32, torch.bfloat16)
-    return Hardware(chosen, torch.float32, torch.float32, has_x86_kernels())
+    return Hardware(chosen, torch.float32, torch.float32, _has_x86_kernels())
 
 
-def has_x86_kernels() -> bool:
+def _has_x86_kernels() -> bool:
     return torch.backends.cpu.get_cpu_capability().startswith("AVX") and torch._C._has_mkldnn

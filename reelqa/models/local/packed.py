@@ -16,10 +16,9 @@ from torch import Tensor
 
 from reelqa.models.checkpoint import Checkpoint
 from reelqa.models.local.dialogue import Dialogue, chosen
-from reelqa.models.local.few_rows import speed_up_few_rows
 from reelqa.models.local.forest import CAPACITY, Forest
 from reelqa.models.local.grammar import Grammar
-from reelqa.models.local.hardware import Hardware, has_x86_kernels
+from reelqa.models.local.hardware import Hardware
 from reelqa.models.local.loading import cached_features, square_pixels
 from reelqa.models.local.prefixes import Prefixes, Symbol
 from reelqa.models.protocols import Picture, Prompt, Reply
@@ -51,10 +50,9 @@ class PackedRunner:
     def __init__(self, checkpoint: Checkpoint, model: Any, dialogue: Dialogue, hardware: Hardware) -> None:
         self._checkpoint, self._model, self._dialogue, self._hardware = checkpoint, model, dialogue, hardware
         dialogue.context_tokens = min(dialogue.context_tokens, CAPACITY)
-        self._decoder = getattr(model.model, "text_model", model.model).to(hardware.device)
+        self._decoder = getattr(model.model, "text_model", model.model)
+        hardware.place_text(self._decoder)
         model.lm_head.to(hardware.device)
-        if hardware.device.type == "cpu" and has_x86_kernels():
-            speed_up_few_rows(self._decoder)
         self._forest = Forest(self._decoder)
         self._jobs: list[_Job] = []
         self._lock = threading.Lock()

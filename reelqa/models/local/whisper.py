@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from reelqa.errors import ModelError
 from reelqa.models.checkpoint import Checkpoint
-from reelqa.models.local.kernels import FewRowsLinear, replace_linears
 from reelqa.models.local.loading import hardware_for, load_part, load_weights
 from reelqa.models.protocols import SAMPLE_RATE, Sound, Word
 
@@ -43,8 +42,7 @@ class Whisper:
         self._head = torch.nn.Sequential(model.proj_out)
         for part in (self._decoder, self._head):
             part.to(hardware.device, hardware.text_dtype)
-        if hardware.device.type == "cpu":
-            replace_linears(self._head, FewRowsLinear)
+        hardware.place_text(self._head)
         # Only eager attention shows its weights, but it would slow the encoder, which shares the config.
         eager = type(model.config).from_dict(model.config.to_dict(), attn_implementation="eager")
         for module in self._decoder.modules():
