@@ -1,59 +1,80 @@
-"""Telling a spoken lead-in, such as "Hey, do you happen to know", from the question that follows it."""
+"""Telling a spoken lead-in, such as "Hey, do you happen to know", from the question that follows it.
+
+A lead-in is addressed to the listener, and says nothing about the video or the form of the answer.
+"""
 
 import re
+from itertools import pairwise
 
-from reelqa.agents.wording import AUXILIARY, QUESTION_WORD, word_set
+from reelqa.agents.wording import AUXILIARY, QUESTION_WORD, things, word_set
 
-# A lead-in has one of these,
+_SPEAKERS = word_set("i me my we us you your please")
 _CUES = word_set("""
-    ask asked asking question questions tell know wonder wondered wondering curious curiosity explain clarify
-    understand help please kindly hey hi hello sorry excuse pardon ok okay so well um uh er hmm anyway honestly
-    answer idea think reckon guess remind figure find wish check confirm sure thanks listen able say
+    ask asking question questions tell know wonder wondering curious curiosity interest explain clarify help
+    kindly hey hi hello yo greetings morning evening sorry apologies excuse pardon ok okay alright so well now
+    um uh er oh hmm anyway honestly actually just quick thing idea guess check checking thanks listen say
+    also next finally lastly way incidentally
 """)
-# and little besides these.
-_PATTER = _CUES | word_set("""
-    i me my we us you your it there here a an one any some something thing and but if to for of on about with
-    out by way just now then also really actually maybe perhaps quick quickly small little more another last
-    am is are was be been do does have has had can could may might will would should let s m d ll ve t don
-    not no got get want wanted like love need hope hoping trying meaning mind able happen moment second minute
-    sec alright right good morning evening eager keen interested appreciate great bother bothering trouble
-    possible chance possibly learn hear share enlighten inform all that this what the pick brain
+# Other words that carry nothing, even after "the" or "about".
+_PATTER = _SPEAKERS | _CUES
+_PATTER |= word_set("""
+    it there here a an one any some something anything and but if to for of on about with out by then really
+    maybe perhaps more another last am is are was be do have can could may would s m d ll ve t not no that
+    this the what right answer moment second minute time chance record top following video clip mind meantime
+    want like need hope happen able let been got trying meaning eager find
+    asked wondered understand see learn hear recall remember notice describe share confirm determine identify
+    discover establish decide grasp state specify indicate reveal reckon think sure unsure certain unclear as
 """)
-# Any other word after one of these may be about the video, or about the form of the answer.
-_POINTERS = word_set("the this that these those my in on of about at with as like only not no answer is am")
-_CONTEXT = word_set("he she they him her them his their before after while during except ignore ignoring")
-_SPEAKERS = word_set("i me you please")
-_MOST_OTHER_WORDS = 2
-_REFERS_BACK = re.compile(r"\b(?:it|its|they|them|their|he|she|him|his|her|one|that|those)\b", re.IGNORECASE)
-_REPORTS_THE_PAST = re.compile(r"(?:did|was|were|had)\b", re.IGNORECASE)
+_POINTERS = word_set("the this that these those in about regarding concerning answer reply respond using")
+_CONTEXT = word_set("""
+    he she they him her them his their only except excluding ignore ignoring assume assuming suppose
+    beginning start middle end left background foreground
+""")
+_TIME_WORDS = word_set("before after while during when until since once")
+
 _START = re.compile(
     rf"(?<=\W){QUESTION_WORD.pattern}|(?<=[,.:;!?] )(?:{AUXILIARY}|describe|summar\w+)\b", re.IGNORECASE
 )
+_SET_OFF = re.compile(r"(?:[^\w\s]|\bis)\s*$")
+_PRONOUN = re.compile(r"\b(?:it|its|they|them|their|he|she|him|his|her|one|those|i|me|my|we)\b", re.I)
+_REPORTS_THE_PAST = re.compile(r"(?:did|was|were|had)\b", re.IGNORECASE)
 
 
 def without_lead_in(question: str) -> str:
-    """Words that might matter to the answer are never dropped: in doubt the question stays whole."""
-    starts = [found.start() for found in _START.finditer(question)]
-    return next(
-        (question[start:] for start in reversed(starts) if _is_lead_in(question[:start], question[start:])),
-        question,
-    )
+    cuts = ((question[: found.start()], question[found.start() :]) for found in _START.finditer(question))
+    return min((rest for lead, rest in cuts if _is_lead_in(lead, rest)), key=len, default=question)
 
 
 def _is_lead_in(lead: str, rest: str) -> bool:
-    written = re.findall(r"\w+", lead)
-    words = [word.lower() for word in written]
-    if _CUES.isdisjoint(words) or len(rest.split()) < 2 or _REPORTS_THE_PAST.match(lead):
+    words = re.findall(r"\w+", lead.lower())
+    if len(rest.split()) < 2 or not words or _REPORTS_THE_PAST.match(lead):
         return False
-    others = [index for index, word in enumerate(words) if word not in _PATTER]
-    is_set_off = re.search(r"(?:[,.:;!?]|\bis)\s*$", lead)
-    if QUESTION_WORD.search(lead) and (others or not is_set_off):
-        return False  # "How do you know where he is?"
-    if not is_set_off and _SPEAKERS.isdisjoint(words) and (others or re.match(AUXILIARY, words[0])):
-        return False  # "Does anyone ask where the exit is?"
-    return len(others) <= _MOST_OTHER_WORDS * (not _REFERS_BACK.search(rest)) and not any(
-        words[index] in _CONTEXT
-        or not words[index].isalpha()
-        or (index and (words[index - 1] in _POINTERS or written[index].istitle()))
-        for index in others
+    is_set_off, is_patter = bool(_SET_OFF.search(lead)), _PATTER.issuperset(words)
+    if _SPEAKERS.isdisjoint(words):
+        # "Does anyone ask where the exit is?" is about the video.
+        if _CUES.isdisjoint(words) or not (is_set_off or (is_patter and not re.match(AUXILIARY, words[0]))):
+            return False
+    elif not is_set_off and not _introduces(re.split(r"[,.:;!?]", lead)[-1], words):
+        return False
+    return is_patter or not (_gives_context(lead, words) or _leans_on_context(rest))
+
+
+def _introduces(clause: str, words: list[str]) -> bool:
+    """As "do you recall" does, but not "how do you know" or "can you see a man"."""
+    return not QUESTION_WORD.search(clause) and (words[-1] in _PATTER or words[-2:-1] == ["to"])
+
+
+def _gives_context(lead: str, words: list[str]) -> bool:
+    if re.search(r"\d|\w,? [A-Z]\w", lead) or not _CONTEXT.isdisjoint(words):  # a time, a number or a name
+        return True
+    if any(word != "when" and QUESTION_WORD.match(word) for word in words):  # a question of its own
+        return True
+    return any(
+        (first in _POINTERS and second not in _PATTER) or (first in _TIME_WORDS and second != "you")
+        for first, second in pairwise(words)
     )
+
+
+def _leans_on_context(question: str) -> bool:
+    pronoun = _PRONOUN.search(question)
+    return pronoun is not None and not things(question[: pronoun.start()])

@@ -13,6 +13,8 @@ from reelqa.agents.small_talk import without_lead_in
         "Quick question:",
         "Here's what I'd like to know:",
         "By the way, any idea",
+        "My memory is hopeless today, so remind me",
+        "When you get a chance, let me know",
     ],
 )
 @pytest.mark.parametrize("question", ["why did the dog bark when the man left", "What is on the table?"])
@@ -44,6 +46,12 @@ def test_a_yes_or_no_question_follows_punctuation():
         "Anna wants to know what Anna carries",
         "Please answer briefly: what happens?",
         "Can you tell me why?",
+        "I am wearing red, what am I holding?",
+        "I see a dog. What does it eat?",
+        "What do you see on the table, and who put bottles there?",
+        "Can you see the man who holds a cup?",
+        "Can you see a man who holds a cup?",
+        "Do you hear music when the dog barks?",
     ],
 )
 def test_words_that_may_matter_stay(question):
