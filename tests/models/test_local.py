@@ -8,6 +8,7 @@ import pytest
 import torch
 import transformers
 from PIL import Image
+from transformers.models.whisper.modeling_whisper import WhisperEncoder
 
 from reelqa.errors import ModelError
 from reelqa.memory.results import Results
@@ -71,6 +72,19 @@ def test_an_8_bit_encoder_adds_what_the_float32_one_does(family):
     int8.quantise(encoder)
     assert all(isinstance(layer, int8.Int8Layer) for layer in encoder.layers)
     assert torch.cosine_similarity(encoder(hidden).last_hidden_state - hidden, wanted, dim=-1).min() > 0.995
+
+
+def test_whispers_encoder_in_8_bits():
+    if not choose_hardware("cpu").int8_vision:
+        pytest.skip("this CPU does not use the 8-bit kernels")
+    torch.manual_seed(0)
+    sizes = {"encoder_ffn_dim": 128, "encoder_layers": 1, "encoder_attention_heads": 4, "init_std": 0.1}
+    config = transformers.WhisperConfig(d_model=64, max_source_positions=20, **sizes)
+    encoder, sound = WhisperEncoder(config).requires_grad_(False).eval(), torch.randn(2, 80, 40)
+    wanted = encoder(sound).last_hidden_state
+    int8.quantise(encoder)
+    assert isinstance(encoder.layers[0], int8.Int8Layer)
+    assert torch.cosine_similarity(encoder(sound).last_hidden_state, wanted, dim=-1).min() > 0.995
 
 
 def test_a_new_forest_recalls_pictures_from_disk_and_gives_the_same_states(runtime, tmp_path):

@@ -38,7 +38,7 @@ class Whisper:
         model = load_weights(transformers.WhisperForConditionalGeneration, checkpoint)
         self._hardware = hardware = hardware_for(checkpoint)
         self._encoder, self._decoder = model.model.encoder, model.model.decoder
-        hardware.place_vision(self._encoder, self._encoder.layers)
+        hardware.place_vision(self._encoder, self._encoder)
         self._head = torch.nn.Sequential(model.proj_out)
         for part in (self._decoder, self._head):
             part.to(hardware.device, hardware.text_dtype)
