@@ -1,6 +1,7 @@
 """The one place that opens a video, with FFmpeg held to local files of real video formats."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -26,8 +27,8 @@ _TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__.startswi
 _NOT_FOOTAGE = Disposition.attached_pic | Disposition.timed_thumbnails | Disposition.still_image
 
 
-def open_container(path: Path) -> InputContainer:
-    """Open a file for reading. The caller closes it."""
+@contextmanager
+def open_container(path: Path) -> Iterator[InputContainer]:
     require_file(path)
     try:
         # A relative name with a colon would be taken for a protocol.
@@ -38,7 +39,15 @@ def open_container(path: Path) -> InputContainer:
         raise unreadable(path, error) from error
     except av.FFmpegError as error:
         raise VideoError(f"{path} {_why_not_opened(path)}") from error
-    return container
+    with container:
+        try:
+            yield container
+        finally:
+            # PyAV frees a decoder while it holds the GIL. If FFmpeg logs through Python, a thread that is
+            # still decoding then waits for the GIL for ever. Flushing lets such threads finish first.
+            for stream in container.streams.video:
+                if stream.codec_context:
+                    stream.codec_context.flush_buffers()
 
 
 def _why_not_opened(path: Path) -> str:

@@ -1,5 +1,6 @@
 """A position in a video stream's packets that can be moved to an exact packet."""
 
+from contextlib import ExitStack
 from itertools import chain, islice
 from pathlib import Path
 
@@ -22,10 +23,11 @@ class PacketCursor:
         self._path = path
         self._timeline = timeline
         self._seeks_work = True
+        self._opened = ExitStack()
         self._open()
 
     def _open(self) -> None:
-        self._container = open_container(self._path)
+        self._container = self._opened.enter_context(open_container(self._path))
         self.stream = video_stream(self._container, self._path)
         for other in self._container.streams:
             if other.index != self.stream.index:
@@ -34,7 +36,7 @@ class PacketCursor:
         self.next_number = 0
 
     def close(self) -> None:
-        self._container.close()
+        self._opened.close()
 
     def take(self) -> "av.Packet[VideoStream] | None":
         self.next_number += 1

@@ -1,4 +1,6 @@
 import gc
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -89,3 +91,27 @@ def test_nothing_stays_open(video):
         assert handles() == 0
     finally:
         gc.enable()
+
+
+LOGGING_HOST = """
+import gc, sys
+from pathlib import Path
+import av.logging
+from reelqa.video.decode import FrameReader
+from reelqa.video.probe import probe
+
+av.logging.set_level(av.logging.ERROR)  # as importing torchvision 0.24 does
+path = Path(sys.argv[1])
+timeline = probe(path)
+gc.freeze()
+for index in range(40):
+    with FrameReader(path, timeline) as reader:
+        reader.read(index % 4, 32)
+    gc.collect()
+"""
+
+
+def test_closing_does_not_hang_when_ffmpeg_logs_through_python(examples):
+    """PyAV 18 hangs here if a decoder is freed while its threads are at work."""
+    command = [sys.executable, "-c", LOGGING_HOST, examples / "friday.mp4"]
+    subprocess.run(command, check=True, timeout=60)
