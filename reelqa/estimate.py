@@ -24,6 +24,7 @@ _LABEL_TOKENS = 10  # the time above a frame
 # The default local model on two CPU cores, from the timings in docs/performance.md.
 _FRAME_S, _CALL_S = 1.3, 0.5
 _LONG_S = 120
+_DESCRIBED_FRAMES = {"low": 6, "normal": 16, "high": 32}
 
 
 class Estimate(BaseModel):
@@ -187,7 +188,8 @@ def _viper(kit: Kit, asked: Asked) -> list[_Prompts]:
 
 
 def _describe(kit: Kit, asked: Asked) -> list[_Prompts]:
-    return [_captions(kit.settings.context_frames or (16 if kit.viewer.local else 32))]
+    usual = _DESCRIBED_FRAMES[kit.settings.effort] * (1 if kit.viewer.local else 2)
+    return [_captions(kit.settings.context_frames or usual)]
 
 
 _STEPS: dict[str, _Steps] = {
