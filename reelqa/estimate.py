@@ -23,7 +23,7 @@ from reelqa.video.view import View
 _LABEL_TOKENS = 10  # the time above a frame
 # The default local model on two CPU cores, from the timings in docs/performance.md.
 _FRAME_S, _CALL_S = 1.3, 0.5
-_LONG_S = 120
+_LONG_S, _MANY_TOKENS = 120, 100_000
 _DESCRIBED_FRAMES = {"low": 6, "normal": 16, "high": 32}
 
 
@@ -59,8 +59,9 @@ class Estimate(BaseModel):
         return f"{subject}: about {', '.join(parts)}.{hint}"
 
     def announce(self, report: Callable[[Notice], None]) -> None:
-        """Tell the user, if the work is long or may be charged for."""
-        if self.questions and (self.is_served or self.local_s >= _LONG_S):
+        """Tell the user, if the work is long or has a cost. A server with no price set may charge too."""
+        is_much = self.questions > 1 or self.input_tokens >= _MANY_TOKENS
+        if self.cost or (self.is_served and is_much) or self.local_s >= _LONG_S:
             report(Notice(str(self)))
 
 
