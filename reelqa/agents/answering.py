@@ -34,19 +34,22 @@ def choice_prompt(
     )
 
 
+def question_prompt(memory: WorkingMemory, kit: Kit, shown: Shown = (), notes: Sequence[str] = ()) -> Prompt:
+    if memory.options:
+        return choice_prompt(kit, memory.asked, memory.options, shown, notes)
+    return kit.prompts.build("answer", shown, question=memory.asked, notes=notes)
+
+
 def respond(
     memory: WorkingMemory, kit: Kit, model: ChatModel, shown: Shown = (), notes: Sequence[str] = ()
 ) -> Update:
     """One model's answer to the question as it was asked: an option, or a sentence."""
+    [reply] = kit.meter.chat(model, [question_prompt(memory, kit, shown, notes)])
     if memory.options:
-        [reply] = kit.meter.chat(model, [choice_prompt(kit, memory.asked, memory.options, shown, notes)])
         choice = LETTERS.index(reply.text)
         confidence = float(softmax(reply.logprobs)[choice]) if reply.logprobs else None
         update: Update = {"answer": memory.options[choice], "choice": choice, "confidence": confidence}
     else:
-        [reply] = kit.meter.chat(
-            model, [kit.prompts.build("answer", shown, question=memory.asked, notes=notes)]
-        )
         if not reply.text:
             raise ModelError(
                 "The model gave an empty answer. Rephrase the question, or try a stronger model."

@@ -2,8 +2,8 @@
 
 import json
 
-from reelqa.agents.answering import cite, frame_note, padded, respond
-from reelqa.agents.fitting import NOTE_TOKENS, note_thinning, question_prompt, respond_from_notes, thinned
+from reelqa.agents.answering import cite, frame_note, padded, question_prompt, respond
+from reelqa.agents.fitting import NOTE_TOKENS, note_thinning, respond_from_notes, thinned
 from reelqa.agents.plans import one_of_each
 from reelqa.memory.working import Update, WorkingMemory
 from reelqa.models.context import Context

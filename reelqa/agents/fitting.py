@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
-from reelqa.agents.answering import choice_prompt, in_time_order, respond
+from reelqa.agents.answering import in_time_order, question_prompt, respond
 from reelqa.errors import ModelError
 from reelqa.memory.working import Update, WorkingMemory
 from reelqa.models.context import Context
-from reelqa.models.protocols import ChatModel, Picture, Prompt
+from reelqa.models.protocols import ChatModel, Prompt
 from reelqa.progress import Notice
 from reelqa.tools import Kit
 from reelqa.video.view import spread
@@ -16,15 +16,6 @@ T = TypeVar("T")
 Note = tuple[float, str]
 
 NOTE_TOKENS = 28  # a usual caption, with its frame number and time
-
-
-def question_prompt(
-    memory: WorkingMemory, kit: Kit, shown: Sequence[str | Picture] = (), notes: Sequence[str] = ()
-) -> Prompt:
-    """What `respond` would send."""
-    if memory.options:
-        return choice_prompt(kit, memory.asked, memory.options, shown, notes)
-    return kit.prompts.build("answer", shown, question=memory.asked, notes=notes)
 
 
 def thinned(

@@ -11,7 +11,7 @@ import filelock
 
 from reelqa.errors import DataError, StoreError, UsageError
 from reelqa.evals.items import Item
-from reelqa.evals.run_folder import QUESTIONS, RECORD, Run, read_record, write_json
+from reelqa.evals.run_folder import QUESTIONS, Run, write_json
 
 FORMAT = 1
 SETUP, RESULT, REPORT = "setup.json", "audit.json", "report.html"
@@ -59,7 +59,7 @@ class AuditFolder:
         return sorted(path.parent.name for path in found if path.parent.name.partition(".")[0] == probe)
 
     def widened(self, agent: str, name: str, wanted: Sequence[Item]) -> list[Item]:
-        """The wanted questions and those answered before, which the run is now ready to resume with."""
+        """The wanted questions and those answered before, none of which may have changed."""
         earlier = self.run(agent, name)
         if earlier is None:
             return list(wanted)
@@ -70,8 +70,6 @@ class AuditFolder:
                 f"{earlier.folder} holds other questions than this probe now asks. "
                 "Use the earlier --published and --writer, delete that folder, or give another --out."
             )
-        # They were compared one by one above, so the run's own check of the whole list has to pass.
-        write_json(earlier.folder / RECORD, read_record(earlier.folder) | {"questions": {}})
         return [*wanted, *(item for item in answered if item.id not in by_id)]
 
     def _read_setup(self) -> None:

@@ -181,6 +181,7 @@ class Auditor:
             view=source.label + shown,
             agent=job.agent,
             about=about | {"left_blind": count_left_blind(items, source.view_of)},
+            may_grow=True,
         )
         self.answers += run.answers.values()
         return run

@@ -149,10 +149,12 @@ def run_items(
     agent: str | None = None,
     about: dict[str, Any] | None = None,
     scheduler: str | None = None,
+    may_grow: bool = False,
 ) -> Run:
     """Answer any items on any views, or resume doing so.
 
     `view` names what `view_of` shows: a run resumes only under the same name. `about` goes into run.json.
+    With `may_grow` it also resumes with more questions, and the caller checks that the earlier ones stand.
     """
     engine = _suited(engine, dataset, items, agent).for_run()
     load_agent(engine.settings.agent)  # a wrong name is refused before anything is written
@@ -184,6 +186,8 @@ def run_items(
 
     with connect(engine, scheduler) as cluster, open_journal(out / ANSWERS) as journal:
         earlier = {} if is_new else read_record(out)
+        if earlier and may_grow:
+            earlier["questions"] = record["questions"]
         if earlier and not all(map(has_failed, journal.rows.values())):
             provenance.require_same(out, earlier, record, engine)
             record |= {name: earlier[name] for name in ("models", "prompts")}
