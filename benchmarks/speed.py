@@ -44,8 +44,14 @@ def main():
             ("interfaces", clips[0]),
             ("interfaces", 10),
             *((name,) for name in ("speech", "screen_text", "long_videos", "vector_search")),
-            *((name, arguments.data) for name in ("indexing", "hidden_events") if arguments.data),
         ]
+        if data := arguments.data:
+            kept = Path(folder, "indexed")
+            runs += [
+                ("hidden_events", data),
+                ("indexing", data, "--keep", kept),
+                ("question_time", kept, data),
+            ]
         for name, *inputs in runs:
             if name in (arguments.only or [name]):
                 inputs = [joined(clips, item, folder) if isinstance(item, int) else item for item in inputs]

@@ -18,13 +18,13 @@ from reelqa.models.tokens import text_tokens
 from reelqa.progress import Notice
 from reelqa.tasks import Asked
 from reelqa.tools import Kit
+from reelqa.tools.chapters import most_of_short
 from reelqa.video.view import View
 
 _LABEL_TOKENS = 10  # the time above a frame
 # The default local model on two CPU cores, from the timings in docs/performance.md.
 _FRAME_S, _CALL_S = 1.3, 0.5
 _LONG_S, _MANY_TOKENS = 120, 100_000
-_DESCRIBED_FRAMES = {"low": 6, "normal": 16, "high": 32}
 
 
 class Estimate(BaseModel):
@@ -189,8 +189,7 @@ def _viper(kit: Kit, asked: Asked) -> list[_Prompts]:
 
 
 def _describe(kit: Kit, asked: Asked) -> list[_Prompts]:
-    usual = _DESCRIBED_FRAMES[kit.settings.effort] * (1 if kit.viewer.local else 2)
-    return [_captions(kit.settings.context_frames or usual)]
+    return [_captions(most_of_short(kit))]
 
 
 _STEPS: dict[str, _Steps] = {

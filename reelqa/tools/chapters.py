@@ -40,8 +40,11 @@ def chapters(kit: Kit, within: Span | None = None) -> list[Chapter]:
         return _by_likeness(
             kit, within or kit.view.extent, settings.context_frames or _MOST_OF_LONG[settings.effort]
         )
-    most = settings.context_frames or _MOST_OF_SHORT[settings.effort] * (1 if kit.viewer.local else 2)
-    return _by_count(shots(kit, within), most)
+    return _by_count(shots(kit, within), most_of_short(kit))
+
+
+def most_of_short(kit: Kit) -> int:
+    return kit.settings.context_frames or _MOST_OF_SHORT[kit.settings.effort] * (1 if kit.viewer.local else 2)
 
 
 def _by_count(found: Sequence[Shot], most: int) -> list[Chapter]:

@@ -18,8 +18,8 @@ from reelqa.video.view import Frame
 _BEST_FRAME = 0.5
 _WEAKEST_PASSAGE = 0.12
 _DECAY = 0.25  # with rank, so that no source crowds out the others
-# Some frame is always the best. If it is no more like the query than like these words, the rest fall fast.
-_ANY_PICTURE, _VAGUE_DECAY = ("a photo", "a slide with text"), 1.0
+# Some frame is always the best. If it is no more like the query than like these words, it counts for less.
+_ANY_PICTURE, _BEST_VAGUE_FRAME, _VAGUE_DECAY = ("a photo", "a slide with text"), 0.2, 1.0
 _SAME_MOMENT = 0.3  # intersection over union
 
 
@@ -65,8 +65,8 @@ def fuse(matches: Sequence[Match]) -> list[Match]:
     for match in ordered:
         worth, decay = match.strength, _DECAY
         if best_frame and match.source == "frames":
-            worth = _BEST_FRAME * max(0.0, match.strength) / max(1e-6, best_frame.strength)
-            decay = _VAGUE_DECAY if best_frame.is_vague else _DECAY
+            best, decay = (_BEST_VAGUE_FRAME, _VAGUE_DECAY) if best_frame.is_vague else (_BEST_FRAME, _DECAY)
+            worth = best * max(0.0, match.strength) / max(1e-6, best_frame.strength)
         scored.append(replace(match, score=worth / (1 + decay * ranks[match.source])))
         ranks[match.source] += 1
     videos: dict[str, list[Match]] = {}

@@ -17,6 +17,7 @@ class _FewRowsLinear(nn.Module):
         rows = hidden.reshape(-1, hidden.shape[-1])
         if len(rows) > _FEW:
             return nn.functional.linear(hidden, self.weight)
+        rows = rows.contiguous()  # on strided rows oneDNN falls back to a kernel that is 400 times slower
         product: Tensor = torch.ops.mkldnn._linear_pointwise(self.weight, rows, None, "none", [], "")
         return product.T.contiguous().view(*hidden.shape[:-1], -1)
 

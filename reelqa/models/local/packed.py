@@ -51,8 +51,9 @@ class PackedRunner:
         self._checkpoint, self._model, self._dialogue, self._hardware = checkpoint, model, dialogue, hardware
         dialogue.context_tokens = min(dialogue.context_tokens, CAPACITY)
         self._decoder = getattr(model.model, "text_model", model.model)
-        hardware.place_text(self._decoder)
-        model.lm_head.to(hardware.device)
+        self._head = torch.nn.Sequential(model.lm_head)
+        for part in (self._decoder, self._head):
+            hardware.place_text(part)
         self._forest = Forest(self._decoder)
         self._jobs: list[_Job] = []
         self._lock = threading.Lock()
@@ -105,7 +106,7 @@ class PackedRunner:
         prefixes = Prefixes(self._checkpoint, video_ids) if self._hardware.device.type == "cpu" else None
         hidden = self._forest.read(branches, lambda symbols: self._embed(symbols, features), prefixes)
         counts = [sum(count for _, count in job.branches) for job in batch]
-        for job, logits in zip(batch, self._model.lm_head(hidden).split(counts), strict=True):
+        for job, logits in zip(batch, self._head(hidden).split(counts), strict=True):
             try:
                 job.branches = job.work.send(logits)
             except StopIteration as stop:
