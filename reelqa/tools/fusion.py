@@ -19,7 +19,7 @@ _BEST_FRAME = 0.5
 _WEAKEST_PASSAGE = 0.12
 _DECAY = 0.25  # with rank, so that no source crowds out the others
 # Some frame is always the best. If it is no more like the query than like these words, it counts for less.
-_ANY_PICTURE, _BEST_VAGUE_FRAME, _VAGUE_DECAY = ("a photo", "a slide with text"), 0.2, 1.0
+_ANY_PICTURE, _BEST_VAGUE_FRAME, _VAGUE_DECAY = ("a photo", "a slide with text"), 0.2, 20.0
 _SAME_MOMENT = 0.3  # intersection over union
 
 
@@ -52,7 +52,7 @@ def passage_matches(kit: Kit, source: Source, query: str, count: int, within: Sp
     return [
         _inside(kit, source, passage.span, passage.frame, score, passage.text, within)
         for passage, score in best_passages(kit, query, passages(kit, source, within), count)
-        if score >= _WEAKEST_PASSAGE
+        if score > 0
     ]
 
 
@@ -60,6 +60,8 @@ def fuse(matches: Sequence[Match]) -> list[Match]:
     """Best first. A moment that several sources found is listed once, and ranks higher."""
     ordered = sorted(matches, key=lambda match: (-match.strength, match.kit.view.name, match.span))
     best_frame = next((match for match in ordered if match.source == "frames"), None)
+    if not (best_frame and best_frame.is_vague):  # else even a weak passage is the better lead
+        ordered = [m for m in ordered if m.source == "frames" or m.strength >= _WEAKEST_PASSAGE]
     ranks: Counter[str] = Counter()
     scored = []
     for match in ordered:
