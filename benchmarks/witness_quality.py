@@ -76,19 +76,6 @@ def choice(engine, data):
     return {"accuracy": [(item["video"], value) for item, value in zip(items, right, strict=True)]}
 
 
-def flips(engine, data):
-    items = rows(data, "choice.jsonl")
-    given, reversed_ = (
-        ask_all(engine, data, [(item["video"], item["question"], item["options"][::step]) for item in items])
-        for step in (1, -1)
-    )
-    return {
-        "flipped": [
-            (i["video"], a.answer != b.answer) for i, a, b in zip(items, given, reversed_, strict=True)
-        ]
-    }
-
-
 def moments(engine, data):
     items = [item for item in rows(data, "moments.jsonl") if not item["query"].strip().endswith("?")]
     answers = ask_all(
@@ -187,9 +174,7 @@ def interval(pairs):
 
 
 def main():
-    trials = {
-        trial.__name__: trial for trial in (choice, flips, moments, caption_spans, declining, before_after)
-    }
+    trials = {trial.__name__: trial for trial in (choice, moments, caption_spans, declining, before_after)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("trials", nargs="+", choices=trials)
