@@ -26,7 +26,7 @@ def peer_seconds(video, sample):
     model = AutoModelForImageTextToText.from_pretrained(MODEL, dtype=torch.float32)
     images = []
     with av.open(video) as container:
-        container.streams.video[0].thread_type = "AUTO"
+        container.streams.video[0].codec_context.thread_type = "AUTO"
         for frame in container.decode(video=0):
             if frame.time >= len(images):
                 images.append(frame.to_image())

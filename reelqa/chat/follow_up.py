@@ -39,6 +39,7 @@ _BARE = re.compile(
     r"| (?:did|does|do) (?:he|she|it|they) do (?:that|this|it))?|how come)",
     re.I,
 )
+_ABOUT_THE_VIDEO = re.compile(r"(?:where|who) (?:is|was) (?:this|that)", re.I)  # with nothing said before
 _WHAT_ABOUT = re.compile(r"(?:what|how) about\b\s*(.*)", re.I)
 _WHAT_HAPPENS = re.compile(r"what(?: happen(?:s|ed)|(?: is| was|'s) (?:happening|going on))\?", re.I)
 _POINTING = re.compile(r"\b(?:is|was|are|were|do|did) (?:that|those|these)$|\bwho else\b|\bwhat else\b", re.I)
@@ -71,7 +72,8 @@ def read(typed: str, video: str | None, last: Turn | None, duration_of: Callable
         relation = next((name for name, words in _RELATIONS.items() if words.search(text)), None)
         text = wording.tidy(_RELATIONS[relation].sub("", text)) if relation else text
     if not time and not last:
-        if _BARE.fullmatch(text) or re.search(rf"\b(?:after|before) {_THAT}", text, re.I):
+        is_bare = _BARE.fullmatch(text) and not _ABOUT_THE_VIDEO.fullmatch(text)
+        if is_bare or re.search(rf"\b(?:after|before) {_THAT}", text, re.I):
             raise UsageError(
                 "There is no earlier answer about this video to follow up. Ask a whole question."
             )
