@@ -27,7 +27,11 @@ from mcp import Client, StdioServerParameters
 from reelqa import Library
 
 REELQA = [sys.executable, "-m", "reelqa"]
-SEEDING, LOADING, QUESTION = "What is the weather like?", "What is in the background?", "What is the person holding?"
+SEEDING, LOADING, QUESTION = (
+    "What is the weather like?",
+    "What is in the background?",
+    "What is the person holding?",
+)
 # Column: feature, its arguments, and how many runs its median is taken over.
 CELLS = {
     "New question": ("ask", {"question": QUESTION}, 1),

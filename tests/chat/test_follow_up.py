@@ -110,3 +110,8 @@ def test_choosing_another_video_drops_the_last_answer():
 def test_what_cannot_be_resolved_is_not_guessed(typed, last, video, words):
     with pytest.raises(UsageError, match=words):
         reading(typed, last, video)
+
+
+@pytest.mark.parametrize("typed", ["Where is this?", "who is that"])
+def test_an_opening_question_may_point_at_the_video(typed):
+    assert read(typed, "a.mp4", None, lambda _: 60.0).question == typed
